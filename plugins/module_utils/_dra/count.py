@@ -9,7 +9,7 @@ from typing import NamedTuple, Optional
 from .._errors import did_you_mean
 from .counters import Counters, InvalidCounters
 from .device_plugins import plugin_pools
-from .model import Cluster, Device, Filters, Hold, Node, Taint
+from .model import ClusterState, Device, Filters, Hold, NodeInfo, Taint
 from .nodes import out_of_service
 from .pools import Pool, assemble, validation_error
 from .selection import ClosedNodes, DeviceFilter, Tainter
@@ -70,7 +70,7 @@ class Count:
     closed_nodes: Collection[str] = ()
 
 
-def count(cluster: Cluster, filters: Filters) -> Count:
+def count(cluster: ClusterState, filters: Filters) -> Count:
     held: dict[tuple[str, str], dict[str | None, list[Hold]]] = {}
     for hold in cluster.holds:
         held.setdefault((hold.driver, hold.pool), {}).setdefault(hold.device, []).append(hold)
@@ -145,7 +145,7 @@ def _count_pool(
     return PoolCount(pool, states, counters)
 
 
-def _count_plugin(pool: Pool, node: Node, holds: Sequence[Hold], schedulable_only: bool) -> PoolCount:
+def _count_plugin(pool: Pool, node: NodeInfo, holds: Sequence[Hold], schedulable_only: bool) -> PoolCount:
     """The three states add up to the capacity, also where pods hold devices that have since failed or gone."""
     device, left = Device("", pool.slices[0].reach, {}, {}), node.capacity[pool.driver]
     taints = out_of_service(node) if schedulable_only else ()

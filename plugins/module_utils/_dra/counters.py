@@ -7,7 +7,7 @@ import functools
 import itertools
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
-from .model import Device, Slice
+from .model import Device, ResourceSlice
 from .pools import Pool
 
 # A counter is (scope, counter set, name).
@@ -60,7 +60,7 @@ class Counters:
             if device.consumes
         }
 
-    def _need(self, part: Slice, device: Device) -> Need:
+    def _need(self, part: ResourceSlice, device: Device) -> Need:
         need = {}
         for counter, amount in (device.consumes or {}).items():
             key = next((key for key in ((part.name, *counter), ("", *counter)) if key in self._left), None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._errors import did_you_mean
 from .._quantity import parse_quantity
-from .model import Hold, Holder, Node, Reach, Slice
+from .model import Hold, Holder, NodeInfo, Reach, ResourceSlice
 from .pools import Pool
 from .wording import some
 
@@ -52,14 +52,14 @@ def _amount(resources: Mapping[str, str] | None, resource: str) -> int:
     return int(parse_quantity(resources[resource])) if resources and resource in resources else 0
 
 
-def plugin_pools(nodes: Sequence[Node], resources: Sequence[str]) -> tuple[list[Pool], list[str]]:
+def plugin_pools(nodes: Sequence[NodeInfo], resources: Sequence[str]) -> tuple[list[Pool], list[str]]:
     """A pool for each node that lists a resource, and a warning for each resource that none lists."""
-    offering: dict[str, list[Node]] = collections.defaultdict(list)
+    offering: dict[str, list[NodeInfo]] = collections.defaultdict(list)
     for node in nodes if resources else ():
         for resource in node.capacity:
             offering[resource].append(node)
     pools = [
-        Pool(resource, node.name, (Slice("", resource, node.name, Reach((node.name,)), ()),), plugin_node=node)
+        Pool(resource, node.name, (ResourceSlice("", resource, node.name, Reach((node.name,)), ()),), plugin_node=node)
         for resource in resources
         for node in offering.get(resource, ())
     ]

@@ -9,7 +9,7 @@ from .._errors import NotServed, PatchworkError
 from .._kube.client import Client
 from .._kube.discovery import Resource
 from .device_plugins import UNFINISHED_PODS, read_pod_holds
-from .model import Cluster, Filters
+from .model import ClusterState, Filters
 from .nodes import read_node
 from .versions import GROUP, NEWEST_FIRST, read_class, read_holds, read_rule, read_slice
 
@@ -37,7 +37,7 @@ def find(client: Client, kind: str) -> Resource | None:
     return None
 
 
-def fetch(client: Client, filters: Filters) -> Cluster:
+def fetch(client: Client, filters: Filters) -> ClusterState:
     """No filtering on the server: a pool is valid only as a whole, and a filter that misses lists the rest."""
     nodes = client.list(NODES, keep=read_node) if filters.extended_resources or filters.schedulable_only else []
     cluster = _fetch_dra(client, filters)
@@ -48,13 +48,13 @@ def fetch(client: Client, filters: Filters) -> Cluster:
     return dataclasses.replace(cluster, nodes=nodes, holds=holds)
 
 
-def _fetch_dra(client: Client, filters: Filters) -> Cluster:
+def _fetch_dra(client: Client, filters: Filters) -> ClusterState:
     slice_kind, claim_kind, rule_kind = (
         find(client, kind) for kind in ("ResourceSlice", "ResourceClaim", "DeviceTaintRule")
     )
     if not slice_kind or not claim_kind:
         if filters.extended_resources:
-            return Cluster(())
+            return ClusterState(())
         raise NotServed(f"{NO_DRA} To count a device plugin's devices, set extended_resources.")
     rules = client.list(rule_kind, keep=read_rule) if rule_kind else []
     classes = {}
@@ -65,4 +65,4 @@ def _fetch_dra(client: Client, filters: Filters) -> Cluster:
     slices = client.list(slice_kind, keep=read_slice)
     # Claims come last, so that they are the freshest part of an answer that says "idle".
     holds = [hold for of_claim in client.list(claim_kind, keep=read_holds) for hold in of_claim]
-    return Cluster(slices, holds, rules, classes)
+    return ClusterState(slices, holds, rules, classes)

@@ -16,7 +16,7 @@ class Version(str):
     __slots__ = ()
 
 
-class Requirement(NamedTuple):
+class NodeRequirement(NamedTuple):
     """One condition of a node selector: on a label, or on the node's name."""
 
     key: str
@@ -26,7 +26,7 @@ class Requirement(NamedTuple):
 
 
 # A node must meet every requirement of one term.
-NodeSelector = tuple[tuple[Requirement, ...], ...]
+NodeSelector = tuple[tuple[NodeRequirement, ...], ...]
 
 
 class Reach(NamedTuple):
@@ -60,7 +60,7 @@ class Toleration(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeInfo:
     """`capacity` and `allocatable` hold only the extended resources."""
 
     name: str
@@ -86,7 +86,7 @@ class Device(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Slice:
+class ResourceSlice:
     """On 1.30 a slice has no `generation` and no `slice_count`."""
 
     name: str
@@ -140,14 +140,14 @@ class TaintRule:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterState:
     """What was read. `classes` maps a DeviceClass to its CEL expressions."""
 
-    slices: Sequence[Slice]
+    slices: Sequence[ResourceSlice]
     holds: Sequence[Hold] = ()
     rules: Sequence[TaintRule] = ()
     classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    nodes: Sequence[Node] = ()
+    nodes: Sequence[NodeInfo] = ()
 
 
 @dataclass(frozen=True)

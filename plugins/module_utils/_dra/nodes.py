@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._quantity import parse_quantity
-from .model import Node, NodeSelector, Reach, Requirement, Taint, Toleration
+from .model import NodeInfo, NodeRequirement, NodeSelector, Reach, Taint, Toleration
 
 CORDONED = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 NOT_READY = Taint("node.kubernetes.io/not-ready", "", "NoSchedule")
@@ -16,7 +16,7 @@ _UNREADY_KEYS = (NOT_READY.key, "node.kubernetes.io/unreachable")
 Object = Mapping[str, Any]
 
 
-def read_node(item: Object) -> Node:
+def read_node(item: Object) -> NodeInfo:
     spec, status = item.get("spec") or {}, item.get("status") or {}
     taints = [Taint(entry["key"], entry.get("value", ""), entry["effect"]) for entry in spec.get("taints") or ()]
     if spec.get("unschedulable") and CORDONED not in taints:
@@ -24,7 +24,7 @@ def read_node(item: Object) -> Node:
     reports_unready = any(
         condition["type"] == "Ready" and condition["status"] != "True" for condition in status.get("conditions") or ()
     )
-    return Node(
+    return NodeInfo(
         name=item["metadata"]["name"],
         labels=item["metadata"].get("labels") or {},
         taints=tuple(taints),
@@ -41,7 +41,7 @@ def _extended(resources: Mapping[str, str]) -> dict[str, int]:
 def read_selector(selector: Object) -> NodeSelector:
     return tuple(
         tuple(
-            Requirement(entry["key"], entry["operator"], tuple(entry.get("values") or ()), part == "matchFields")
+            NodeRequirement(entry["key"], entry["operator"], tuple(entry.get("values") or ()), part == "matchFields")
             for part in ("matchFields", "matchExpressions")
             for entry in term.get(part) or ()
         )
@@ -58,12 +58,12 @@ def read_tolerations(owner: Object) -> tuple[Toleration, ...]:
     )
 
 
-def selects(selector: NodeSelector, node: Node) -> bool:
+def selects(selector: NodeSelector, node: NodeInfo) -> bool:
     """An empty term matches no node."""
     return any(term and all(_meets(node, requirement) for requirement in term) for term in selector)
 
 
-def _meets(node: Node, requirement: Requirement) -> bool:
+def _meets(node: NodeInfo, requirement: NodeRequirement) -> bool:
     value = node.name if requirement.on_name else node.labels.get(requirement.key)
     if requirement.operator in ("In", "NotIn"):
         return (value in requirement.values) == (requirement.operator == "In")
@@ -91,7 +91,7 @@ def _tolerates(toleration: Toleration, taint: Taint) -> bool:
     return toleration.operator == "Exists" or toleration.value == taint.value
 
 
-def out_of_service(node: Node | None) -> tuple[Taint, ...]:
+def out_of_service(node: NodeInfo | None) -> tuple[Taint, ...]:
     """Why a node takes no new pods, as the taints that Kubernetes has for it. One that is gone is not ready."""
     if node is None:
         return (NOT_READY,)
@@ -101,7 +101,7 @@ def out_of_service(node: Node | None) -> tuple[Taint, ...]:
 class NodeIndex:
     """Finds the nodes that can use a device. Thousands of devices share a few selectors."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[NodeInfo]) -> None:
         self.by_name = {node.name: node for node in nodes}
         self._all = tuple(self.by_name)
         self._selected: dict[NodeSelector, tuple[str, ...]] = {}

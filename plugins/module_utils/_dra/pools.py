@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .model import Device, Node, Slice
+from .model import Device, NodeInfo, ResourceSlice
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Pool:
 
     driver: str
     name: str
-    slices: tuple[Slice, ...]
-    plugin_node: Node | None = None
+    slices: tuple[ResourceSlice, ...]
+    plugin_node: NodeInfo | None = None
 
     @property
     def label(self) -> str:
@@ -34,13 +34,13 @@ class Pool:
         nodes = places.pop()
         return nodes[0] if len(nodes) == 1 and not places else None
 
-    def devices(self) -> Iterator[tuple[Slice, Device]]:
+    def devices(self) -> Iterator[tuple[ResourceSlice, Device]]:
         return ((part, device) for part in self.slices for device in part.devices)
 
 
-def assemble(slices: Iterable[Slice]) -> list[Pool]:
+def assemble(slices: Iterable[ResourceSlice]) -> list[Pool]:
     """Pools sorted by driver, then name."""
-    groups: dict[tuple[str, str], list[Slice]] = collections.defaultdict(list)
+    groups: dict[tuple[str, str], list[ResourceSlice]] = collections.defaultdict(list)
     for part in slices:
         groups[part.driver, part.pool].append(part)
     pools = []

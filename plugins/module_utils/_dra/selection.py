@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from .._errors import PatchworkError, did_you_mean
 from .expressions import Selector, SelectorFailed, variables_of
-from .model import Cluster, Device, Filters, Node, Reach, Taint, TaintRule
+from .model import ClusterState, Device, Filters, NodeInfo, Reach, Taint, TaintRule
 from .nodes import NOT_READY, NodeIndex, out_of_service
 from .pools import Pool
 from .wording import some
@@ -39,7 +39,7 @@ class DeviceFilter:
 
 
 class Tainter:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterState) -> None:
         self.warnings: dict[str, str] = {}
         self._classes = cluster.classes
         self._compiled: dict[str, list[Selector]] = {}
@@ -83,7 +83,7 @@ class Tainter:
 class ClosedNodes:
     """For `schedulable_only`: a device that no open node can use gets the taints of its nodes."""
 
-    def __init__(self, nodes: Sequence[Node], only_node: str | None) -> None:
+    def __init__(self, nodes: Sequence[NodeInfo], only_node: str | None) -> None:
         self._index, self._only_node = NodeIndex(nodes), only_node
         self.names = {node.name for node in nodes if out_of_service(node)}
 

@@ -7,7 +7,7 @@ from collections import Counter
 from .._kube.client import Client, Object
 from .._kube.discovery import Resource
 from .._kube.selectors import equals
-from .model import Slice
+from .model import ResourceSlice
 from .versions import read_slice
 
 
@@ -40,11 +40,11 @@ def _of_pools(objects: list[Object], pools: set[str]) -> list[Object]:
     return [obj for obj in objects if read_slice(obj).pool in pools]
 
 
-def _has_device_on(resource_slice: Slice, node: str) -> bool:
+def _has_device_on(resource_slice: ResourceSlice, node: str) -> bool:
     return any(node in device.reach.nodes for device in resource_slice.devices)
 
 
-def _is_whole_pool_of(slices: list[Slice], node: str) -> bool:
+def _is_whole_pool_of(slices: list[ResourceSlice], node: str) -> bool:
     """A pool of any other name may have moved, and have a newer generation on another node."""
     found = Counter(each.generation for each in slices)
     return bool(slices) and all(

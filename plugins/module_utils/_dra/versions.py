@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._quantity import NANO, parse_quantity
-from .model import Amounts, Device, Hold, Holder, Reach, Slice, Taint, TaintRule, Version
+from .model import Amounts, Device, Hold, Holder, Reach, ResourceSlice, Taint, TaintRule, Version
 from .nodes import read_selector
 
 GROUP = "resource.k8s.io"
@@ -16,12 +16,12 @@ NEWEST_FIRST = ("v1", "v1beta2", "v1beta1", "v1alpha3", "v1alpha2")
 Object = Mapping[str, Any]
 
 
-def read_slice(item: Object) -> Slice:
+def read_slice(item: Object) -> ResourceSlice:
     if "spec" not in item:
         return _named_resources(item)
     spec = item["spec"]
     reach = _reach(spec)
-    return Slice(
+    return ResourceSlice(
         name=item["metadata"]["name"],
         driver=spec["driver"],
         pool=spec["pool"]["name"],
@@ -131,7 +131,7 @@ def _policies(capacity: Object) -> dict[str, Object]:
     return {name: size["requestPolicy"] for name, size in capacity.items() if "requestPolicy" in size}
 
 
-def _named_resources(item: Object) -> Slice:
+def _named_resources(item: Object) -> ResourceSlice:
     node = item.get("nodeName", "")
     reach = _reach(item)
     devices = []
@@ -145,7 +145,7 @@ def _named_resources(item: Object) -> Slice:
                     {kind: value for kind, value in attribute.items() if kind != "name"}
                 )
         devices.append(Device(instance["name"], reach, attributes, capacity))
-    return Slice(item["metadata"]["name"], item["driverName"], node, reach, tuple(devices))
+    return ResourceSlice(item["metadata"]["name"], item["driverName"], node, reach, tuple(devices))
 
 
 def _attribute(typed: Object) -> Any:

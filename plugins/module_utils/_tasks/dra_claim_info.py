@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._collector import collector_paused
-from .._dra.claims.fetch import Question, fetch
+from .._dra.claims.fetch import ClaimQuery, fetch
 from .._dra.claims.results import claim_entries
 from .._errors import PatchworkError
 from .._kube.client import Client
@@ -13,19 +13,19 @@ from .base import Params, Result, Run, Task
 
 
 def _run(params: Params, client: Client, run: Run) -> Result:
-    question = _question(params, client)
+    query = _query(params, client)
     with collector_paused():
-        facts = fetch(client, question)
-        claims = claim_entries(facts, run.warn)
-    if question.pod and not claims:
+        snapshot = fetch(client, query)
+        claims = claim_entries(snapshot, run.warn)
+    if query.pod and not claims:
         run.warn(
-            f"Pod {question.pod} uses no ResourceClaim. If it asks for a resource such as nvidia.com/gpu, "
+            f"Pod {query.pod} uses no ResourceClaim. If it asks for a resource such as nvidia.com/gpu, "
             "count that with extended_resources in dra_pool_status."
         )
     return {"claims": claims}
 
 
-def _question(params: Params, client: Client) -> Question:
+def _query(params: Params, client: Client) -> ClaimQuery:
     for option in ("name", "pod", "namespace"):
         # A variable that came out blank must not change the question.
         if params[option] is not None and not params[option].strip():
@@ -38,7 +38,7 @@ def _question(params: Params, client: Client) -> Question:
     if params["all_namespaces"] and params["namespace"]:
         raise PatchworkError(f"all_namespaces contradicts the namespace {params['namespace']}. Give only one of them.")
     namespace = None if params["all_namespaces"] else params["namespace"] or client.namespace
-    return Question(namespace, params["name"], params["pod"])
+    return ClaimQuery(namespace, params["name"], params["pod"])
 
 
 TASK = Task(

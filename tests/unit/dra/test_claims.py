@@ -3,14 +3,14 @@
 import pytest
 
 from plugins.module_utils._dra.claims import attempt
-from plugins.module_utils._dra.claims.fetch import Facts
+from plugins.module_utils._dra.claims.fetch import Snapshot
 from plugins.module_utils._dra.claims.judge import Judge
 from plugins.module_utils._dra.claims.model import read_claim, read_pod
-from plugins.module_utils._dra.claims.replay import GivesUp, Replay, slice_orders
+from plugins.module_utils._dra.claims.replay import AllocationError, Replay, slice_orders
 from plugins.module_utils._dra.claims.results import claim_entries
 from plugins.module_utils._dra.claims.scheduler import Scheduler
 from plugins.module_utils._dra.claims.search import Budget, Search
-from plugins.module_utils._dra.model import Cluster
+from plugins.module_utils._dra.model import ClusterState
 from plugins.module_utils._dra.nodes import read_node
 from plugins.module_utils._dra.versions import read_class, read_holds, read_rule, read_slice
 from tests.support import dra
@@ -26,7 +26,7 @@ def facts(objects, minor):
         return [read(made) for made in objects if made["kind"] == kind]
 
     claims = {(one.namespace, one.name): one for one in of("ResourceClaim", read_claim)}
-    cluster = Cluster(
+    cluster = ClusterState(
         of("ResourceSlice", read_slice),
         [hold for holds in of("ResourceClaim", read_holds) for hold in holds],
         of("DeviceTaintRule", read_rule),
@@ -34,7 +34,7 @@ def facts(objects, minor):
         list({node.name: node for node in of("Node", read_node)}.values()),
     )
     pending = [one for one in claims.values() if not one.holder]
-    return Facts(pending, claims, of("Pod", read_pod), cluster, Scheduler(minor))
+    return Snapshot(pending, claims, of("Pod", read_pod), cluster, Scheduler(minor))
 
 
 def explain(*objects, minor=34):
@@ -350,7 +350,7 @@ def test_the_shortcuts_of_the_search_change_no_answer():
                     plain = Replay(steps, inventory, Budget(10**6), next(slice_orders(steps, node, inventory))).fits(
                         node
                     )
-                except GivesUp:
+                except AllocationError:
                     continue
                 assert search.fits(node) == plain, (seed, node)
                 compared.append(plain)

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._dra import counters
 from plugins.module_utils._dra.count import count
-from plugins.module_utils._dra.model import Cluster, Filters
+from plugins.module_utils._dra.model import ClusterState, Filters
 from plugins.module_utils._dra.versions import read_holds, read_slice
 from tests.support.dra import claim, device, grouped, resource_slice
 
 
 def counted(*slices, held=()):
     holds = read_holds(claim("c", "node-a", *held)) if held else []
-    (pool,) = count(Cluster([read_slice(part) for part in slices], holds), Filters()).pools
+    (pool,) = count(ClusterState([read_slice(part) for part in slices], holds), Filters()).pools
     return pool
 
 

@@ -2,14 +2,14 @@
 
 from plugins.module_utils._dra.count import count
 from plugins.module_utils._dra.goals import Goal
-from plugins.module_utils._dra.model import Cluster, Filters
+from plugins.module_utils._dra.model import ClusterState, Filters
 from plugins.module_utils._dra.results import pool_entries
 from plugins.module_utils._dra.versions import read_holds, read_slice
 from tests.support.dra import GPU, TAINT, claim, device, resource_slice, spelt_as
 
 
 def entry(made, partition_attribute=None):
-    (pool,) = pool_entries(count(Cluster([read_slice(made)]), Filters()), partition_attribute, True, print)
+    (pool,) = pool_entries(count(ClusterState([read_slice(made)]), Filters()), partition_attribute, True, print)
     return pool
 
 
@@ -41,7 +41,9 @@ def test_a_pod_group_is_named_and_not_taken_for_a_pod():
     made = claim("train", "node-a", "gpu-0", pods=["train-0"])
     made["status"]["reservedFor"].append({"apiGroup": "scheduling.k8s.io", "resource": "podgroups", "name": "group"})
 
-    counted = count(Cluster([read_slice(resource_slice("node-a", [device("gpu-0")]))], read_holds(made)), Filters())
+    counted = count(
+        ClusterState([read_slice(resource_slice("node-a", [device("gpu-0")]))], read_holds(made)), Filters()
+    )
 
     assert pool_entries(counted, None, True, print)[0]["devices"][0]["holders"] == [
         {"namespace": "ml", "claim": "train", "pods": ["train-0"], "pod_groups": ["group"]}

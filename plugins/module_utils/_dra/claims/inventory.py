@@ -1,4 +1,4 @@
-"""What the cluster has for each request. Requests that select the same devices share one answer."""
+"""The inventory finds the devices for each request. Requests that select the same devices share one answer."""
 
 from __future__ import annotations
 
@@ -8,76 +8,76 @@ import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ..model import Cluster, Slice
+from ..model import ClusterState, ResourceSlice
 from ..nodes import NodeIndex
 from ..selection import Tainter
+from .devices import PoolState, PublishedDevice, pool_states, published_devices
 from .matching import Matcher
-from .model import Access, Request
-from .offers import Offer, PoolState, offers_of, pool_states
+from .model import Access, DeviceRequest
 from .scheduler import Scheduler
 
-Offers = frozenset[Offer]
+DeviceSet = frozenset[PublishedDevice]
 
 
-def by_node(offers: Iterable[Offer]) -> dict[str, list[Offer]]:
-    found: dict[str, list[Offer]] = {}
-    for offer in sorted(offers, key=operator.attrgetter("position")):
-        for node in offer.nodes:
-            found.setdefault(node, []).append(offer)
+def by_node(devices: Iterable[PublishedDevice]) -> dict[str, list[PublishedDevice]]:
+    found: dict[str, list[PublishedDevice]] = {}
+    for device in sorted(devices, key=operator.attrgetter("position")):
+        for node in device.nodes:
+            found.setdefault(node, []).append(device)
     return found
 
 
 @dataclass(eq=False)
-class Supply:
-    """The devices that a request selects, and those on which one of its selectors fails."""
+class DeviceSelection:
+    """A selection has the devices that a request selects, and those on which one of its selectors fails."""
 
-    matching: Offers
-    failing: Offers
+    matching: DeviceSet
+    failing: DeviceSet
     access: Access
-    obstacles: Mapping[Offer, str]
+    obstacles: Mapping[PublishedDevice, str]
 
     @functools.cached_property
-    def free(self) -> Offers:
+    def free(self) -> DeviceSet:
         return self.matching.difference(self.obstacles)
 
     @functools.cached_property
-    def free_on(self) -> Mapping[str, list[Offer]]:
+    def free_on(self) -> Mapping[str, list[PublishedDevice]]:
         return by_node(self.free)
 
     @functools.cached_property
-    def matching_on(self) -> Mapping[str, list[Offer]]:
+    def matching_on(self) -> Mapping[str, list[PublishedDevice]]:
         return by_node(self.matching)
 
     @functools.cached_property
-    def failing_on(self) -> Mapping[str, list[Offer]]:
+    def failing_on(self) -> Mapping[str, list[PublishedDevice]]:
         return by_node(self.failing)
 
     @functools.cached_property
-    def partitions_on(self) -> Mapping[str, list[Offer]]:
-        return by_node(offer for offer in self.matching if offer.device.consumes)
+    def partitions_on(self) -> Mapping[str, list[PublishedDevice]]:
+        return by_node(device for device in self.matching if device.spec.consumes)
 
 
-class Inventory:
-    def __init__(self, cluster: Cluster, scheduler: Scheduler) -> None:
+class DeviceInventory:
+    def __init__(self, cluster: ClusterState, scheduler: Scheduler) -> None:
         self.scheduler, self.classes = scheduler, cluster.classes
         self.nodes, self.tainter = NodeIndex(cluster.nodes), Tainter(cluster)
         self._slices, self._pools = cluster.slices, pool_states(cluster, scheduler)
-        self._offers = list(offers_of(self._pools, cluster.holds, self.nodes, self.tainter))
-        self._everything = frozenset(self._offers)
-        self.matcher = Matcher(self._offers)
-        self._selected: dict[tuple[str, ...], tuple[Offers, Offers]] = {(): (self._everything, frozenset())}
-        self._obstacles: dict[Access, dict[Offer, str]] = {}
-        self._supplies: dict[tuple[Offers, Offers, Access], Supply] = {}
+        self._devices = list(published_devices(self._pools, cluster.holds, self.nodes, self.tainter))
+        self._everything = frozenset(self._devices)
+        self.matcher = Matcher(self._devices)
+        self._selected: dict[tuple[str, ...], tuple[DeviceSet, DeviceSet]] = {(): (self._everything, frozenset())}
+        self._obstacles: dict[Access, dict[PublishedDevice, str]] = {}
+        self._selections: dict[tuple[DeviceSet, DeviceSet, Access], DeviceSelection] = {}
 
-    def selectors(self, request: Request) -> list[tuple[str, str]]:
-        """Each (expression, origin), the class's first, as in the scheduler."""
+    def selectors(self, request: DeviceRequest) -> list[tuple[str, str]]:
+        """Return each selector as (expression, origin). The class's come first, as in the scheduler."""
         of_class = [
             (expression, f"DeviceClass {request.device_class}") for expression in self.classes[request.device_class]
         ]
         return of_class + [(expression, f"request {request.name}") for expression in request.expressions]
 
-    def selected(self, selectors: list[tuple[str, str]]) -> tuple[Offers, Offers]:
-        """The devices that pass all of them, and those on which one fails before another has refused them."""
+    def selected(self, selectors: list[tuple[str, str]]) -> tuple[DeviceSet, DeviceSet]:
+        """Return the devices that pass every selector, and those on which one fails before another refuses them."""
         key = tuple(expression for expression, _origin in selectors)
         if key not in self._selected:
             before, failed = self.selected(selectors[:-1])
@@ -85,21 +85,21 @@ class Inventory:
             self._selected[key] = passed, failed | failing
         return self._selected[key]
 
-    def published(self, request: Request) -> Offers:
+    def published(self, request: DeviceRequest) -> DeviceSet:
         return self.selected(self.selectors(request)[: len(self.classes[request.device_class])])[0]
 
-    def supply(self, request: Request) -> Supply:
+    def selection(self, request: DeviceRequest) -> DeviceSelection:
         access = request.access
         if access not in self._obstacles:
-            self._obstacles[access] = {offer: found for offer in self._offers if (found := offer.obstacle(access))}
+            self._obstacles[access] = {device: found for device in self._devices if (found := device.obstacle(access))}
         key = (*self.selected(self.selectors(request)), access)
-        if key not in self._supplies:
-            self._supplies[key] = Supply(*key, self._obstacles[access])
-        return self._supplies[key]
+        if key not in self._selections:
+            self._selections[key] = DeviceSelection(*key, self._obstacles[access])
+        return self._selections[key]
 
     @functools.cached_property
     def faulty_pools_on(self) -> Mapping[str, list[tuple[PoolState, str]]]:
-        """For each node, the pools that are invalid or incomplete as seen from there, each with its fault."""
+        """Return for each node the pools that are invalid or incomplete as seen from there, each with its fault."""
         found = collections.defaultdict(list)
         for state in self._pools:
             fault = state.invalid or state.incomplete
@@ -111,8 +111,8 @@ class Inventory:
         return dict(found)
 
     @functools.cached_property
-    def outdated_slices(self) -> list[tuple[Slice, set[str]]]:
-        """Slices of an old generation, each with the nodes that it reaches and its pool's newest generation does not.
+    def outdated_slices(self) -> list[tuple[ResourceSlice, set[str]]]:
+        """Return each slice of an old generation, with the nodes that it reaches and the newest generation does not.
 
         The scheduler picks a node's slices before it compares their generations, so there it takes them for current.
         """
@@ -128,6 +128,6 @@ class Inventory:
     def _slices_by_node(self, state: PoolState) -> Mapping[str, int]:
         return collections.Counter(node for part in state.pool.slices for node in self._reached_by(part))
 
-    def _reached_by(self, part: Slice) -> set[str]:
+    def _reached_by(self, part: ResourceSlice) -> set[str]:
         reaches = {part.reach, *(device.reach for device in part.devices)}
         return {node for reach in reaches for node in self.nodes.reached(reach)}

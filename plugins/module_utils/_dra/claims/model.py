@@ -1,4 +1,4 @@
-"""What claims and their pods ask for, read from any version since v1alpha3."""
+"""This module reads what claims and their pods request, from any API version since v1alpha3."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _CONSTRAINT_FIELDS = {"requests", "matchAttribute", "distinctAttribute"}
 
 
 class Access(NamedTuple):
-    """What decides whether a request can have a device that it selects. `capacity` is in nano units."""
+    """These fields decide whether a request can have a device that it selects. `capacity` is in nano units."""
 
     admin: bool = False
     tolerations: tuple[Toleration, ...] = ()
@@ -39,8 +39,8 @@ class Access(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
-    """A request, or one alternative of it, named `request/alternative`. A `count` of None asks for all."""
+class DeviceRequest:
+    """A request is plain, or an alternative named `request/alternative`. A `count` of None asks for all devices."""
 
     name: str
     device_class: str
@@ -55,17 +55,17 @@ class Constraint:
     distinct: bool
     requests: tuple[str, ...]
 
-    def covers(self, request: Request) -> bool:
+    def covers(self, request: DeviceRequest) -> bool:
         return not self.requests or request.name in self.requests or request.name.partition("/")[0] in self.requests
 
 
 @dataclass(frozen=True)
 class Claim:
-    """Each of `requests` is the alternatives of one request. An allocated claim has a `holder`."""
+    """A claim has a tuple of alternatives for each of its `requests`, and a `holder` once it is allocated."""
 
     namespace: str
     name: str
-    requests: tuple[tuple[Request, ...], ...]
+    requests: tuple[tuple[DeviceRequest, ...], ...]
     constraints: tuple[Constraint, ...]
     unknown_fields: tuple[str, ...]
     deleted: bool
@@ -73,12 +73,12 @@ class Claim:
     usable_on: NodeSelector | None
 
     @property
-    def every_request(self) -> list[Request]:
+    def every_request(self) -> list[DeviceRequest]:
         return [request for alternatives in self.requests for request in alternatives]
 
 
 class Placement(NamedTuple):
-    """Which nodes a pod may use."""
+    """A placement is a pod's nodeSelector, required node affinity and tolerations."""
 
     labels: tuple[tuple[str, str], ...]
     affinity: NodeSelector | None
@@ -87,12 +87,12 @@ class Placement(NamedTuple):
 
 @dataclass(frozen=True)
 class Pod:
-    """`unmade` are the templates from which no claim has been made for it yet."""
+    """A pod's `pending_templates` are those from which no claim has been made for it yet."""
 
     namespace: str
     name: str
     claims: tuple[str, ...]
-    unmade: tuple[str, ...]
+    pending_templates: tuple[str, ...]
     placement: Placement
     node_name: str | None
     gates: tuple[str, ...]
@@ -135,9 +135,9 @@ def _alternatives(entry: Object) -> dict[str, Object]:
     return {entry["name"]: {**beside, **entry.get("exactly", {})}}
 
 
-def _request(name: str, body: Object) -> Request:
+def _request(name: str, body: Object) -> DeviceRequest:
     capacity = (body.get("capacity") or {}).get("requests") or {}
-    return Request(
+    return DeviceRequest(
         name=name,
         device_class=body.get("deviceClassName", ""),
         expressions=tuple(entry["cel"]["expression"] for entry in body.get("selectors") or () if "cel" in entry),
@@ -161,12 +161,12 @@ def _unknown_in_request(body: Object) -> set[str]:
 def read_pod(item: Object) -> Pod:
     spec, status = item["spec"], item.get("status") or {}
     made = {entry["name"]: entry.get("resourceClaimName") for entry in status.get("resourceClaimStatuses") or ()}
-    claims, unmade = [], []
+    claims, pending_templates = [], []
     for entry in spec.get("resourceClaims") or ():
         if name := entry.get("resourceClaimName") or made.get(entry["name"]):
             claims.append(name)
         elif entry["name"] not in made:
-            unmade.append(entry.get("resourceClaimTemplateName", entry["name"]))
+            pending_templates.append(entry.get("resourceClaimTemplateName", entry["name"]))
     if for_extended_resources := status.get("extendedResourceClaimStatus"):
         claims.append(for_extended_resources["resourceClaimName"])
     affinity = (spec.get("affinity") or {}).get("nodeAffinity") or {}
@@ -175,7 +175,7 @@ def read_pod(item: Object) -> Pod:
         namespace=item["metadata"]["namespace"],
         name=item["metadata"]["name"],
         claims=tuple(dict.fromkeys(claims)),
-        unmade=tuple(unmade),
+        pending_templates=tuple(pending_templates),
         placement=Placement(
             labels=tuple(sorted((spec.get("nodeSelector") or {}).items())),
             affinity=read_selector(required) if required else None,

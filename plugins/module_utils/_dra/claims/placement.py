@@ -1,17 +1,17 @@
-"""The nodes that a pod may use, and why it may not use the others."""
+"""This module finds the nodes that a pod may use, and says why it may not use the others."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..model import Node
+from ..model import NodeInfo
 from ..nodes import CORDONED, selects, untolerated
 from .model import Claim, Placement
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
+class EligibleNodes:
     """`excluded` completes "node-a, which ..." for each other node. `pinned_by` are claims that exclude some."""
 
     allowed: tuple[str, ...]
@@ -19,7 +19,9 @@ class Scope:
     pinned_by: tuple[Claim, ...] = ()
 
 
-def scope_of(nodes: Mapping[str, Node | None], placement: Placement | None, allocated: Sequence[Claim]) -> Scope:
+def eligible_nodes(
+    nodes: Mapping[str, NodeInfo | None], placement: Placement | None, allocated: Sequence[Claim]
+) -> EligibleNodes:
     """A claim that has no pod yet has no `placement`. A node is None where only a slice names it."""
     allowed, excluded, pinned_by = [], {}, {}
     for name, node in nodes.items():
@@ -32,10 +34,10 @@ def scope_of(nodes: Mapping[str, Node | None], placement: Placement | None, allo
             pinned_by[claim.name] = claim
         else:
             allowed.append(name)
-    return Scope(tuple(allowed), excluded, tuple(pinned_by.values()))
+    return EligibleNodes(tuple(allowed), excluded, tuple(pinned_by.values()))
 
 
-def _refusal(node: Node, placement: Placement) -> str | None:
+def _refusal(node: NodeInfo, placement: Placement) -> str | None:
     for key, value in placement.labels:
         if node.labels.get(key) != value:
             return f"lacks the label {key}={value} of the pod's nodeSelector"

@@ -1,4 +1,4 @@
-"""The values that dra_claim_info returns."""
+"""This module builds the values that dra_claim_info returns."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from ..expressions import Unsupported
 from ..model import Holder
 from ..results import Entry, Warn
 from ..wording import some, users_of
-from .fetch import Facts, lacking_claims
-from .inventory import Inventory
+from .fetch import Snapshot, lacking_claims
+from .inventory import DeviceInventory
 from .judge import Judge
-from .model import Claim, Pod, Request
+from .model import Claim, DeviceRequest, Pod
 from .shortage import SHOWN, best_node, on_nodes
 from .verdict import ALLOCATABLE, ALLOCATED, BLOCKED, UNKNOWN, Verdict, unknown
 
@@ -20,19 +20,19 @@ from .verdict import ALLOCATABLE, ALLOCATED, BLOCKED, UNKNOWN, Verdict, unknown
 _MOST_HOPEFUL_FIRST = (ALLOCATABLE, UNKNOWN, BLOCKED)
 
 
-def claim_entries(facts: Facts, warn: Warn) -> list[Entry]:
-    judge = Judge(facts.cluster, facts.scheduler)
+def claim_entries(snapshot: Snapshot, warn: Warn) -> list[Entry]:
+    judge = Judge(snapshot.cluster, snapshot.scheduler)
     pods_of: dict[tuple[str, str], list[Pod]] = collections.defaultdict(list)
-    for pod in sorted(facts.pods, key=lambda pod: pod.name):
+    for pod in sorted(snapshot.pods, key=lambda pod: pod.name):
         for name in pod.claims:
             pods_of[pod.namespace, name].append(pod)
     entries = []
-    for claim in sorted(facts.asked, key=lambda claim: (claim.namespace, claim.name)):
+    for claim in sorted(snapshot.asked, key=lambda claim: (claim.namespace, claim.name)):
         pods = pods_of[claim.namespace, claim.name]
         if claim.holder:
-            verdict, nodes = _allocated(claim.holder, facts), judge.scope(None, ()).allowed
+            verdict, nodes = _allocated(claim.holder, snapshot), judge.eligible(None, ()).allowed
         else:
-            verdict, nodes = _pending(claim, pods, facts, judge)
+            verdict, nodes = _pending(claim, pods, snapshot, judge)
         is_about_another = verdict.about not in (None, claim.name)
         entries.append(
             {
@@ -51,41 +51,43 @@ def claim_entries(facts: Facts, warn: Warn) -> list[Entry]:
     return entries
 
 
-def _allocated(holder: Holder, facts: Facts) -> Verdict:
-    held = [f"{hold.driver}/{hold.pool}/{hold.device}" for hold in facts.cluster.holds if hold.holder == holder]
+def _allocated(holder: Holder, snapshot: Snapshot) -> Verdict:
+    held = [f"{hold.driver}/{hold.pool}/{hold.device}" for hold in snapshot.cluster.holds if hold.holder == holder]
     users = some(users_of(holder), SHOWN) or "no pod"
     return Verdict(
         ALLOCATED, f"It holds {some(held, SHOWN) or 'no device'}, and is reserved for {users}.", nodes=holder.nodes
     )
 
 
-def _pending(claim: Claim, pods: Sequence[Pod], facts: Facts, judge: Judge) -> tuple[Verdict, tuple[str, ...]]:
-    """The verdict, and the nodes that it was judged on."""
+def _pending(claim: Claim, pods: Sequence[Pod], snapshot: Snapshot, judge: Judge) -> tuple[Verdict, tuple[str, ...]]:
+    """Return the verdict on a pending claim, and the nodes that it was judged on."""
     if not pods:
-        return judge.verdict(None, [claim]), judge.scope(None, ()).allowed
+        return judge.verdict(None, [claim]), judge.eligible(None, ()).allowed
     found = {}
     for pod in pods:
         # The replicas of a workload would all get the same answer.
-        if (key := (pod.claims, pod.unmade, pod.placement, pod.node_name)) not in found:
-            claims = [facts.claims[pod.namespace, name] for name in pod.claims if (pod.namespace, name) in facts.claims]
-            lack = lacking_claims(pod, facts.claims)
-            found[key] = unknown(lack) if lack else judge.verdict(pod, claims), judge.scope(pod, claims).allowed
+        if (key := (pod.claims, pod.pending_templates, pod.placement, pod.node_name)) not in found:
+            claims = [
+                snapshot.claims[pod.namespace, name] for name in pod.claims if (pod.namespace, name) in snapshot.claims
+            ]
+            lack = lacking_claims(pod, snapshot.claims)
+            found[key] = unknown(lack) if lack else judge.verdict(pod, claims), judge.eligible(pod, claims).allowed
     return min(found.values(), key=lambda pair: _MOST_HOPEFUL_FIRST.index(pair[0].state))
 
 
-def _request(request: Request, nodes: Sequence[str], inventory: Inventory) -> Entry:
+def _request(request: DeviceRequest, nodes: Sequence[str], inventory: DeviceInventory) -> Entry:
     entry = {"name": request.name, "device_class": request.device_class, "needed": request.count}
     not_counted = {**entry, **dict.fromkeys(("published", "matching", "free", "best_node"))}
     if request.device_class not in inventory.classes:
         return not_counted
     try:
-        supply = inventory.supply(request)
+        selection = inventory.selection(request)
     except Unsupported:
         return not_counted
     return {
         **entry,
         "published": len(inventory.published(request)),
-        "matching": len(supply.matching),
-        "free": len(on_nodes(supply.free_on, nodes)),
-        "best_node": best_node(supply.free_on, nodes),
+        "matching": len(selection.matching),
+        "free": len(on_nodes(selection.free_on, nodes)),
+        "best_node": best_node(selection.free_on, nodes),
     }

@@ -1,6 +1,6 @@
-"""Where the scheduler's releases differ, faults included, since a fault also leaves a pod pending.
+"""This module lists where the scheduler's releases differ, with their faults, which also leave a pod pending.
 
-Read from kubernetes/dynamic-resource-allocation. The tests compare 1.31 to 1.34 with the real scheduler.
+The facts are from kubernetes/dynamic-resource-allocation. The tests compare 1.31 to 1.34 with the real scheduler.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ class Scheduler:
 
     @property
     def leaves_the_node_when_all_is_refused(self) -> bool:
-        """It does not go back to an earlier request that has taken one of those devices."""
+        """The scheduler does not go back to an earlier request that has taken one of those devices."""
         return self.minor == 32
 
     @property
@@ -42,7 +42,7 @@ class Scheduler:
 
     @property
     def admin_access_takes_a_device(self) -> bool:
-        """Among the claims of one pod. It never keeps a device from another pod."""
+        """Admin access keeps a device from the other claims of its pod, but never from another pod."""
         return self.minor >= 34
 
     @property
@@ -55,7 +55,7 @@ class Scheduler:
 
     @property
     def passes_an_invalid_pool_that_it_does_not_need(self) -> bool:
-        """It gives up only at a free device of that pool which the request selects."""
+        """The scheduler gives up only at a free device of that pool which the request selects."""
         return self.minor == 32
 
     @property
@@ -64,7 +64,7 @@ class Scheduler:
 
     @property
     def keeps_counters_of_refused_devices(self) -> bool:
-        """It charges a partition's counters before it looks at taints and constraints, and does not give them back."""
+        """The scheduler consumes a partition's counters before it checks taints and constraints, and keeps them."""
         return 34 <= self.minor <= 36
 
     @property
@@ -78,10 +78,10 @@ class Scheduler:
 
     @property
     def distinct_forgets_devices(self) -> bool:
-        """It compares a device only with the last one of each request, so it allocates more than it should."""
+        """The scheduler compares a device only with the last one of each request, so it allocates too much."""
         return self.minor <= 36
 
     @property
     def repeats_devices_in_a_request(self) -> bool:
-        """It starts at the first device again for each of `count`, so one that stays free is taken again."""
+        """The scheduler starts at the first device for each of `count`, so it takes one that stays free again."""
         return self.minor <= 35

@@ -1,4 +1,4 @@
-"""Whether a pod's requests can all be met on one node: depth first, with backtracking, and bounded."""
+"""The search tries to meet all of a pod's requests on one node. It goes depth first, backtracks, and is bounded."""
 
 from __future__ import annotations
 
@@ -7,69 +7,76 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .inventory import Supply
+from .devices import PublishedDevice
+from .inventory import DeviceSelection
 from .model import MOST_DEVICES
-from .offers import Offer
 from .scheduler import Scheduler
 from .verdict import CAPACITY, CONSTRAINT, COUNTERS, IN_USE, TAINTED
 
 
-class Rule(NamedTuple):
-    """A constraint. `number` tells it from the pod's others."""
+class ResolvedConstraint(NamedTuple):
+    """A resolved constraint has a `number` that tells it from the pod's other constraints."""
 
     number: int
     attribute: str
     distinct: bool
 
 
-class Ask(NamedTuple):
-    """A request without its names, so that pods which ask for the same share one search. `claim` is an index."""
+class ResolvedRequest(NamedTuple):
+    """A resolved request has no names, so that pods which ask for the same share one search. `claim` is an index."""
 
     claim: int
-    supply: Supply
+    selection: DeviceSelection
     needed: int | None
-    rules: tuple[Rule, ...]
+    constraints: tuple[ResolvedConstraint, ...]
 
 
 # For each request in order, its alternatives.
-Steps = tuple[tuple[Ask, ...], ...]
-Picks = tuple[tuple[Ask, Offer], ...]
+Steps = tuple[tuple[ResolvedRequest, ...], ...]
+Picks = tuple[tuple[ResolvedRequest, PublishedDevice], ...]
 
 
-class CutShort(Exception):
+class BudgetExceeded(Exception):
     """The search has used up its budget."""
 
 
 @dataclass
 class Budget:
-    """How many more times a device may be tried."""
+    """A budget says how many more times the search may try a device."""
 
     left: int
 
     def spend(self) -> None:
         self.left -= 1
         if self.left < 0:
-            raise CutShort
+            raise BudgetExceeded
 
 
-def without_rules(steps: Steps, rules: Sequence[Rule]) -> Steps:
+def without_constraints(steps: Steps, constraints: Sequence[ResolvedConstraint]) -> Steps:
     return tuple(
-        tuple(ask._replace(rules=tuple(rule for rule in ask.rules if rule not in rules)) for ask in alternatives)
+        tuple(
+            request._replace(
+                constraints=tuple(constraint for constraint in request.constraints if constraint not in constraints)
+            )
+            for request in alternatives
+        )
         for alternatives in steps
     )
 
 
-def all_devices(ask: Ask, node: str, scheduler: Scheduler) -> list[Offer]:
-    """What `allocationMode: All` must get. A device that lacks the capacity is not among them."""
+def all_devices(request: ResolvedRequest, node: str, scheduler: Scheduler) -> list[PublishedDevice]:
+    """Return the devices that `allocationMode: All` must get. One that lacks the capacity is not among them."""
     passed_over = (CAPACITY, IN_USE) if scheduler.all_skips_held_devices else (CAPACITY,)
     return [
-        offer for offer in ask.supply.matching_on.get(node, ()) if ask.supply.obstacles.get(offer) not in passed_over
+        device
+        for device in request.selection.matching_on.get(node, ())
+        if request.selection.obstacles.get(device) not in passed_over
     ]
 
 
-def may_repeat(ask: Ask, offer: Offer, scheduler: Scheduler) -> bool:
-    """Whether one request can get this device twice."""
-    stays_free = offer.device.shareable or (ask.supply.access.admin and not scheduler.admin_access_takes_a_device)
+def may_repeat(request: ResolvedRequest, device: PublishedDevice, scheduler: Scheduler) -> bool:
+    """Return whether one request can get this device twice."""
+    stays_free = device.spec.shareable or (request.selection.access.admin and not scheduler.admin_access_takes_a_device)
     return stays_free and scheduler.repeats_devices_in_a_request
 
 
@@ -78,9 +85,9 @@ class Search:
 
     def __init__(self, steps: Steps, scheduler: Scheduler, budget: Budget, ignoring: str | None = None) -> None:
         self._steps, self._scheduler, self._budget, self._ignoring = steps, scheduler, budget, ignoring
-        self._asks = [ask for alternatives in steps for ask in alternatives]
-        self._rules = sorted({rule for ask in self._asks for rule in ask.rules})
-        self._supplies = list(dict.fromkeys(ask.supply for ask in self._asks))
+        self._requests = [request for alternatives in steps for request in alternatives]
+        self._constraints = sorted({constraint for request in self._requests for constraint in request.constraints})
+        self._selections = list(dict.fromkeys(request.selection for request in self._requests))
         self._kinds: dict[Hashable, int] = {}
         self._kind = functools.cache(self._kind_of)
         self._values = functools.cache(self._values_of)
@@ -90,8 +97,8 @@ class Search:
     def fits(self, node: str) -> bool:
         """A fleet has few kinds of node, so one that has the same kinds of device as another is not searched again."""
         self._node = node
-        offers = {offer for ask in self._asks for offer in self._candidates(ask)}
-        shape = tuple(sorted(map(self._kind, offers)))
+        devices = {device for request in self._requests for device in self._candidates(request)}
+        shape = tuple(sorted(map(self._kind, devices)))
         if shape not in self._known:
             self._known[shape] = self._from_the_start()
         return self._known[shape]
@@ -100,117 +107,125 @@ class Search:
         try:
             return self._meet(0, ())
         except RecursionError:
-            raise CutShort from None
+            raise BudgetExceeded from None
 
-    def _candidates(self, ask: Ask) -> Sequence[Offer]:
-        if ask.needed is None:
-            return all_devices(ask, self._node, self._scheduler)
-        return ask.supply.free_on.get(self._node, ())
+    def _candidates(self, request: ResolvedRequest) -> Sequence[PublishedDevice]:
+        if request.needed is None:
+            return all_devices(request, self._node, self._scheduler)
+        return request.selection.free_on.get(self._node, ())
 
     def _meet(self, step: int, picks: Picks) -> bool:
-        """Whether this request and all that follow can be met, after these picks."""
+        """Return whether this request and all that follow can be met, after these picks."""
         if step == len(self._steps):
             return True
-        for ask in self._steps[step]:
-            candidates = self._candidates(ask)
-            count = len(candidates) if ask.needed is None else ask.needed
-            if count + sum(other.claim == ask.claim for other, _offer in picks) > MOST_DEVICES:
+        for request in self._steps[step]:
+            candidates = self._candidates(request)
+            count = len(candidates) if request.needed is None else request.needed
+            if count + sum(other.claim == request.claim for other, _device in picks) > MOST_DEVICES:
                 continue
-            if ask.needed is not None:
-                if self._choose(step, ask, candidates, count, picks):
+            if request.needed is not None:
+                if self._choose(step, request, candidates, count, picks):
                     return True
-            elif (candidates or self._scheduler.all_may_be_none) and self._take_all(step, ask, candidates, picks):
+            elif (candidates or self._scheduler.all_may_be_none) and self._take_all(step, request, candidates, picks):
                 return True
         return False
 
-    def _take_all(self, step: int, ask: Ask, candidates: Sequence[Offer], picks: Picks) -> bool:
-        for offer in candidates:
-            refusal = self._refusal(ask, offer, picks)
+    def _take_all(
+        self, step: int, request: ResolvedRequest, candidates: Sequence[PublishedDevice], picks: Picks
+    ) -> bool:
+        for device in candidates:
+            refusal = self._refusal(request, device, picks)
             if refusal is None:
-                picks += ((ask, offer),)
+                picks += ((request, device),)
             elif not (refusal == IN_USE and self._scheduler.all_skips_held_devices):
                 return False
         return self._meet(step + 1, picks)
 
-    def _choose(self, step: int, ask: Ask, candidates: Sequence[Offer], count: int, picks: Picks) -> bool:
+    def _choose(
+        self, step: int, request: ResolvedRequest, candidates: Sequence[PublishedDevice], count: int, picks: Picks
+    ) -> bool:
         if not count:
             return self._meet(step + 1, picks)
-        allowed = [offer for offer in candidates if not self._refusal(ask, offer, picks)]
-        repeats = any(may_repeat(ask, offer, self._scheduler) for offer in allowed)
-        picked, tried = {offer for _ask, offer in picks}, set()
-        for index, offer in enumerate(allowed):
+        allowed = [device for device in candidates if not self._refusal(request, device, picks)]
+        repeats = any(may_repeat(request, device, self._scheduler) for device in allowed)
+        picked, tried = {device for _request, device in picks}, set()
+        for index, device in enumerate(allowed):
             if len(allowed) - index < count and not repeats:
                 break
             # Where one device has failed, so will an untouched one of its kind.
-            kind = offer if offer in picked else self._kind(offer)
+            kind = device if device in picked else self._kind(device)
             if kind not in tried:
                 tried.add(kind)
-                rest = allowed[index if may_repeat(ask, offer, self._scheduler) else index + 1 :]
-                if self._choose(step, ask, rest, count - 1, (*picks, (ask, offer))):
+                rest = allowed[index if may_repeat(request, device, self._scheduler) else index + 1 :]
+                if self._choose(step, request, rest, count - 1, (*picks, (request, device))):
                     return True
         return False
 
-    def _refusal(self, ask: Ask, offer: Offer, picks: Picks) -> str | None:
-        """Why the request cannot have this device after these picks, in the order that the scheduler checks."""
+    def _refusal(self, request: ResolvedRequest, device: PublishedDevice, picks: Picks) -> str | None:
+        """Return why the request cannot have this device after these picks, in the order that the scheduler checks."""
         self._budget.spend()
-        obstacle = ask.supply.obstacles.get(offer)
+        obstacle = request.selection.obstacles.get(device)
         if obstacle not in (None, TAINTED):
             return obstacle
-        rivals = [other for other, taken in picks if taken is offer]
-        if offer.device.shareable:
-            shares = [other.supply.access for other in rivals]
-            if shares and self._ignoring != CAPACITY and offer.lacks(ask.supply.access, shares):
+        rivals = [other for other, taken in picks if taken is device]
+        if device.spec.shareable:
+            shares = [other.selection.access for other in rivals]
+            if shares and self._ignoring != CAPACITY and device.lacks(request.selection.access, shares):
                 return CAPACITY
-        elif any(self._excludes(other, ask) for other in rivals):
+        elif any(self._excludes(other, request) for other in rivals):
             return IN_USE
-        counters, is_paid_for = offer.counters, offer.device.shareable and rivals
+        counters, is_paid_for = device.counters, device.spec.shareable and rivals
         draws = not is_paid_for and self._ignoring != COUNTERS
-        if counters and draws and not counters.fits(offer.device.name, self._charged_beside(offer, picks)):
+        if counters and draws and not counters.fits(device.spec.name, self._charged_beside(device, picks)):
             return COUNTERS
-        return obstacle or (CONSTRAINT if self._broken_rule(ask, offer, picks) else None)
+        return obstacle or (CONSTRAINT if self._broken_constraint(request, device, picks) else None)
 
-    def _takes(self, ask: Ask) -> bool:
-        return not ask.supply.access.admin or self._scheduler.admin_access_takes_a_device
+    def _takes(self, request: ResolvedRequest) -> bool:
+        return not request.selection.access.admin or self._scheduler.admin_access_takes_a_device
 
-    def _excludes(self, earlier: Ask, ask: Ask) -> bool:
-        """Whether one request's having a device keeps it from a later one."""
-        if ask.supply.access.admin:
-            return self._scheduler.admin_access_takes_a_device and earlier.claim == ask.claim
+    def _excludes(self, earlier: ResolvedRequest, request: ResolvedRequest) -> bool:
+        """Return whether one request's having a device keeps it from a later one."""
+        if request.selection.access.admin:
+            return self._scheduler.admin_access_takes_a_device and earlier.claim == request.claim
         return self._takes(earlier)
 
-    def _charged_beside(self, offer: Offer, picks: Picks) -> list[str]:
-        """The picked devices that draw on the counters of this one's pool. A shared one draws once."""
-        charged = [taken for ask, taken in picks if taken.counters is offer.counters and self._takes(ask)]
-        shared = {taken.device.name for taken in charged if taken.device.shareable}
-        return [*shared, *(taken.device.name for taken in charged if not taken.device.shareable)]
+    def _charged_beside(self, device: PublishedDevice, picks: Picks) -> list[str]:
+        """Return the picked devices that consume counters of this device's pool. A shared one counts once."""
+        charged = [taken for request, taken in picks if taken.counters is device.counters and self._takes(request)]
+        shared = {taken.spec.name for taken in charged if taken.spec.shareable}
+        return [*shared, *(taken.spec.name for taken in charged if not taken.spec.shareable)]
 
-    def _broken_rule(self, ask: Ask, offer: Offer, picks: Picks) -> Rule | None:
-        for rule in ask.rules:
-            values = self._values(offer, rule)
-            others = [self._values(taken, rule) for other, taken in picks if rule in other.rules]
-            holds = all(map(values.isdisjoint, others)) if rule.distinct else bool(values.intersection(*others))
+    def _broken_constraint(
+        self, request: ResolvedRequest, device: PublishedDevice, picks: Picks
+    ) -> ResolvedConstraint | None:
+        for constraint in request.constraints:
+            values = self._values(device, constraint)
+            others = [self._values(taken, constraint) for other, taken in picks if constraint in other.constraints]
+            holds = all(map(values.isdisjoint, others)) if constraint.distinct else bool(values.intersection(*others))
             if not (values and holds):
-                return rule
+                return constraint
         return None
 
-    def _values_of(self, offer: Offer, rule: Rule) -> frozenset[Hashable]:
-        """A set, since from 1.36 an attribute may be a list. Values of different types never match."""
-        value = offer.attribute(rule.attribute)
+    def _values_of(self, device: PublishedDevice, constraint: ResolvedConstraint) -> frozenset[Hashable]:
+        """Return the attribute as a set, since from 1.36 it may be a list. Values of different types never match."""
+        value = device.attribute(constraint.attribute)
         if value is None:
             return frozenset()
-        if rule.distinct and not self._scheduler.distinct_compares_values:
-            return frozenset([offer])
+        if constraint.distinct and not self._scheduler.distinct_compares_values:
+            return frozenset([device])
         return frozenset((type(item).__name__, item) for item in (value if isinstance(value, list) else [value]))
 
-    def _kind_of(self, offer: Offer) -> int:
-        """The same number for devices that this search cannot tell apart."""
-        traits: Hashable = offer
-        if not offer.device.shareable:
-            draws = offer.counters and (offer.source, offer.counters.demand(offer.device.name))
-            standing = [offer in supply.matching and supply.obstacles.get(offer) for supply in self._supplies]
-            traits = (draws, *standing, *(self._trait(offer, rule) for rule in self._rules))
+    def _kind_of(self, device: PublishedDevice) -> int:
+        """Return a number that is the same for devices that this search cannot tell apart."""
+        traits: Hashable = device
+        if not device.spec.shareable:
+            draws = device.counters and (device.source, device.counters.demand(device.spec.name))
+            standing = [
+                device in selection.matching and selection.obstacles.get(device) for selection in self._selections
+            ]
+            traits = (draws, *standing, *(self._trait(device, constraint) for constraint in self._constraints))
         return self._kinds.setdefault(traits, len(self._kinds))
 
-    def _trait(self, offer: Offer, rule: Rule) -> Hashable:
-        values = self._values(offer, rule)
-        return offer in values or values
+    def _trait(self, device: PublishedDevice, constraint: ResolvedConstraint) -> Hashable:
+        values = self._values(device, constraint)
+        return device in values or values

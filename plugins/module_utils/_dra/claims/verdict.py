@@ -1,4 +1,4 @@
-"""The answers: a state, and for a blocked claim the reason."""
+"""A verdict gives the state of a claim, and the reason if it is blocked."""
 
 from __future__ import annotations
 

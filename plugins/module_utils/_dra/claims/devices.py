@@ -1,4 +1,4 @@
-"""Each published device in its present state, and what keeps a request from it."""
+"""This module gives each published device its present state, and says what keeps a request from it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..counters import Counters, InvalidCounters
-from ..model import Cluster, Device, Hold, Taint
+from ..model import ClusterState, Device, Hold, Taint
 from ..nodes import NodeIndex, untolerated
 from ..pools import Pool, assemble, missing_slices, repeated_name
 from ..selection import Tainter
@@ -20,46 +20,46 @@ from .verdict import CAPACITY, COUNTERS, IN_USE, POOL_INVALID, TAINTED
 
 @dataclass(eq=False)
 class PoolState:
-    """`incomplete` and `invalid` say what is wrong with it. The scheduler takes nothing from one that is `unusable`."""
+    """`incomplete` and `invalid` describe a pool's faults. The scheduler takes nothing from an `unusable` pool."""
 
     pool: Pool
     counters: Counters | None
     incomplete: str | None
     invalid: str | None
     unusable: bool
-    offers: list[Offer] = field(default_factory=list)
+    devices: list[PublishedDevice] = field(default_factory=list)
 
 
 @dataclass(eq=False)
-class Offer:
-    """`position` follows the order of devices in their slices. `holds` leaves out admin access."""
+class PublishedDevice:
+    """A device's `position` follows the order of the slices. Its `holds` leave out admin access."""
 
     position: int
     source: PoolState
     slice_name: str
-    device: Device
+    spec: Device
     nodes: tuple[str, ...]
     taints: tuple[Taint, ...]
     holds: Sequence[Hold]
 
     @property
     def label(self) -> str:
-        return f"{self.source.pool.label}/{self.device.name}"
+        return f"{self.source.pool.label}/{self.spec.name}"
 
     @property
     def in_use(self) -> bool:
-        """Whether no share of it is to be had."""
-        return bool(self.holds) and (not self.device.shareable or any(hold.share is None for hold in self.holds))
+        """Return whether a claim holds the whole device, so that no share is left."""
+        return bool(self.holds) and (not self.spec.shareable or any(hold.share is None for hold in self.holds))
 
     @property
     def counters(self) -> Counters | None:
-        """Those that taking it would draw on. A shared device has drawn on them with its first share."""
-        is_paid_for = self.device.shareable and self.holds
-        return self.source.counters if self.device.consumes and not is_paid_for else None
+        """Return the counters that allocating the device would consume. Only the first share consumes any."""
+        is_paid_for = self.spec.shareable and self.holds
+        return self.source.counters if self.spec.consumes and not is_paid_for else None
 
     def value(self, part: str, domain: str, name: str) -> Any:
-        """An attribute or a capacity, or None."""
-        values = self.device.attributes if part == "attributes" else self.device.capacity
+        """Return an attribute or a capacity, or None if the device lacks it."""
+        values = self.spec.attributes if part == "attributes" else self.spec.capacity
         found = values.get(f"{domain}/{name}")
         return values.get(name) if found is None and domain == self.source.pool.driver else found
 
@@ -69,36 +69,36 @@ class Offer:
 
     def left(self, capacity: str) -> int:
         shares = (hold.share for hold in self.holds if hold.share)
-        return nanos(self.device.capacity[capacity]) - sum(nanos(share.get(capacity, "0")) for share in shares)
+        return nanos(self.spec.capacity[capacity]) - sum(nanos(share.get(capacity, "0")) for share in shares)
 
     def lacks(self, access: Access, beside: Sequence[Access] = ()) -> str | None:
-        """The first capacity that the request cannot have, after the shares `beside` it."""
+        """Return the first capacity that the request cannot have, after the shares `beside` it."""
         for name, _amount in access.capacity:
-            if name not in self.device.capacity:
+            if name not in self.spec.capacity:
                 return name
-        for name in self.device.capacity if self.device.shareable else dict(access.capacity):
+        for name in self.spec.capacity if self.spec.shareable else dict(access.capacity):
             amounts = [self.share_of(name, one) for one in (access, *beside)]
             if None in amounts or sum(filter(None, amounts)) > self.left(name):
                 return name
         return None
 
     def share_of(self, capacity: str, access: Access) -> int | None:
-        """What the request would consume, rounded up as the device's policy says. None where the policy refuses it."""
-        policy = (self.device.policies or {}).get(capacity, {})
+        """Return what the request would consume, rounded up by the requestPolicy, or None if that refuses it."""
+        policy = (self.spec.policies or {}).get(capacity, {})
         asked = dict(access.capacity).get(capacity)
         if asked is None:
-            return nanos(policy.get("default") or self.device.capacity[capacity])
+            return nanos(policy.get("default") or self.spec.capacity[capacity])
         return _rounded_up(asked, policy)
 
     def obstacle(self, access: Access) -> str | None:
-        """What keeps the request from this device, taken alone."""
+        """Return the reason why the request cannot have this device, whatever else the pod asks for."""
         if self.source.unusable:
             return POOL_INVALID
-        if (access.capacity or self.device.shareable) and self.lacks(access):
+        if (access.capacity or self.spec.shareable) and self.lacks(access):
             return CAPACITY
         if not access.admin and self.in_use:
             return IN_USE
-        if (counters := self.counters) and not counters.fits(self.device.name):
+        if (counters := self.counters) and not counters.fits(self.spec.name):
             return COUNTERS
         return TAINTED if self.taints and untolerated(self.taints, access.tolerations) else None
 
@@ -115,7 +115,7 @@ def _rounded_up(asked: int, policy: Mapping[str, Any]) -> int | None:
     return None if "max" in allowed and amount > nanos(allowed["max"]) else amount
 
 
-def pool_states(cluster: Cluster, scheduler: Scheduler) -> list[PoolState]:
+def pool_states(cluster: ClusterState, scheduler: Scheduler) -> list[PoolState]:
     allocated: dict[tuple[str, str], set[str]] = collections.defaultdict(set)
     for hold in cluster.holds:
         if hold.device and not hold.admin:
@@ -135,9 +135,9 @@ def pool_states(cluster: Cluster, scheduler: Scheduler) -> list[PoolState]:
     return states
 
 
-def offers_of(
+def published_devices(
     states: Sequence[PoolState], holds: Sequence[Hold], nodes: NodeIndex, tainter: Tainter
-) -> Iterator[Offer]:
+) -> Iterator[PublishedDevice]:
     held: dict[tuple[str, str, str | None], list[Hold]] = collections.defaultdict(list)
     for hold in holds:
         if not hold.admin:
@@ -145,12 +145,12 @@ def offers_of(
     position = 0
     for state in states:
         pool, seen = state.pool, set()
-        for part, device in pool.devices():
-            if device.name not in seen:
-                seen.add(device.name)
+        for part, spec in pool.devices():
+            if spec.name not in seen:
+                seen.add(spec.name)
                 position += 1
-                on_device = held.get((pool.driver, pool.name, device.name), ())
-                taints = tainter.taints(pool, device)
-                offer = Offer(position, state, part.name, device, nodes.reached(device.reach), taints, on_device)
-                state.offers.append(offer)
-                yield offer
+                on_device = held.get((pool.driver, pool.name, spec.name), ())
+                taints = tainter.taints(pool, spec)
+                device = PublishedDevice(position, state, part.name, spec, nodes.reached(spec.reach), taints, on_device)
+                state.devices.append(device)
+                yield device
