@@ -126,17 +126,10 @@ class Diagnosis:
         return sum(min(resolved.needed or 1 for resolved in alternatives) for alternatives in self._attempt.steps)
 
     def _need(self) -> str:
-        who = (
-            f"The pod's claims {some(one.name for one in self._claims)} need"
-            if len(self._claims) > 1
-            else "The claim needs"
-        )
-        bound = (
-            ""
-            if all(resolved.needed for resolved in self._resolved) and len(self._resolved) == len(self._requests)
-            else "at least "
-        )
-        return f"{who} {bound}{plural(self._least(), 'device')}"
+        names = some(claim.name for claim in self._claims)
+        who = f"The pod's claims {names} need" if len(self._claims) > 1 else "The claim needs"
+        is_exact = all(resolved.needed for resolved in self._resolved) and len(self._resolved) == len(self._requests)
+        return f"{who} {'' if is_exact else 'at least '}{plural(self._least(), 'device')}"
 
     def _together(self, nodes: tuple[str, ...]) -> Verdict:
         """Explain requests that each fit alone, but want the same devices, or devices on different nodes."""

@@ -124,11 +124,8 @@ class Replay(Search):
             elif not (refusal == IN_USE and self._scheduler.all_skips_held_devices):
                 return False
         met = self._meet(step + 1, picks)
-        if (
-            not met
-            and self._scheduler.gives_up_when_a_request_after_all_fails
-            and self._node in request.selection.matching_on
-        ):
+        gives_up = self._scheduler.gives_up_when_a_request_after_all_fails
+        if not met and gives_up and self._node in request.selection.matching_on:
             raise AllocationError(None, self._node)
         return met
 

@@ -5,83 +5,38 @@ The facts are from kubernetes/dynamic-resource-allocation. The tests compare 1.3
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 OLDEST = 31
 
 
-@dataclass(frozen=True)
 class Scheduler:
-    minor: int
+    def __init__(self, minor: int) -> None:
+        self.minor = minor
 
-    @property
-    def all_skips_held_devices(self) -> bool:
-        return self.minor == 31
+        self.all_skips_held_devices = minor == 31
+        self.all_may_be_none = minor <= 32
+        self.gives_up_when_a_request_after_all_fails = minor == 31
+        # The scheduler does not go back to an earlier request that has taken one of those devices.
+        self.leaves_the_node_when_all_is_refused = minor == 32
+        self.keeps_all_when_it_backtracks = minor <= 33
+        # In an alternative after the first, `All` goes on with the first one's devices.
+        self.mixes_up_alternatives_for_all = minor <= 35
 
-    @property
-    def gives_up_when_a_request_after_all_fails(self) -> bool:
-        return self.minor == 31
+        # Admin access keeps a device from the other claims of its pod, but never from another pod.
+        self.admin_access_takes_a_device = minor >= 34
+        # The scheduler starts at the first device for each of `count`, so it takes one that stays free again.
+        self.repeats_devices_in_a_request = minor <= 35
 
-    @property
-    def leaves_the_node_when_all_is_refused(self) -> bool:
-        """The scheduler does not go back to an earlier request that has taken one of those devices."""
-        return self.minor == 32
+        self.takes_a_repeated_name_for_one_device = minor == 31
+        self.gives_up_at_an_invalid_pool = 32 <= minor <= 34
+        # The scheduler gives up only at a free device of that pool which the request selects.
+        self.passes_an_invalid_pool_that_it_does_not_need = minor == 32
+        self.skips_faulty_pools = minor >= 35
 
-    @property
-    def all_may_be_none(self) -> bool:
-        return self.minor <= 32
+        # The scheduler consumes a partition's counters before it checks taints and constraints, and keeps them.
+        self.keeps_counters_of_refused_devices = 34 <= minor <= 36
+        self.charges_counters_for_each_share = minor == 34
 
-    @property
-    def keeps_all_when_it_backtracks(self) -> bool:
-        return self.minor <= 33
-
-    @property
-    def mixes_up_alternatives_for_all(self) -> bool:
-        """In an alternative after the first, `All` goes on with the first one's devices."""
-        return self.minor <= 35
-
-    @property
-    def admin_access_takes_a_device(self) -> bool:
-        """Admin access keeps a device from the other claims of its pod, but never from another pod."""
-        return self.minor >= 34
-
-    @property
-    def takes_a_repeated_name_for_one_device(self) -> bool:
-        return self.minor == 31
-
-    @property
-    def gives_up_at_an_invalid_pool(self) -> bool:
-        return 32 <= self.minor <= 34
-
-    @property
-    def passes_an_invalid_pool_that_it_does_not_need(self) -> bool:
-        """The scheduler gives up only at a free device of that pool which the request selects."""
-        return self.minor == 32
-
-    @property
-    def skips_faulty_pools(self) -> bool:
-        return self.minor >= 35
-
-    @property
-    def keeps_counters_of_refused_devices(self) -> bool:
-        """The scheduler consumes a partition's counters before it checks taints and constraints, and keeps them."""
-        return 34 <= self.minor <= 36
-
-    @property
-    def charges_counters_for_each_share(self) -> bool:
-        return self.minor == 34
-
-    @property
-    def distinct_compares_values(self) -> bool:
-        """1.34 compares pointers, so any two devices that have the attribute are distinct."""
-        return self.minor >= 35
-
-    @property
-    def distinct_forgets_devices(self) -> bool:
-        """The scheduler compares a device only with the last one of each request, so it allocates too much."""
-        return self.minor <= 36
-
-    @property
-    def repeats_devices_in_a_request(self) -> bool:
-        """The scheduler starts at the first device for each of `count`, so it takes one that stays free again."""
-        return self.minor <= 35
+        # 1.34 compares pointers, so any two devices that have the attribute are distinct.
+        self.distinct_compares_values = minor >= 35
+        # The scheduler compares a device only with the last one of each request, so it allocates too much.
+        self.distinct_forgets_devices = minor <= 36

@@ -53,15 +53,10 @@ class Budget:
 
 
 def without_constraints(steps: Steps, constraints: Sequence[ResolvedConstraint]) -> Steps:
-    return tuple(
-        tuple(
-            request._replace(
-                constraints=tuple(constraint for constraint in request.constraints if constraint not in constraints)
-            )
-            for request in alternatives
-        )
-        for alternatives in steps
-    )
+    def relaxed(request: ResolvedRequest) -> ResolvedRequest:
+        return request._replace(constraints=tuple(one for one in request.constraints if one not in constraints))
+
+    return tuple(tuple(map(relaxed, alternatives)) for alternatives in steps)
 
 
 def all_devices(request: ResolvedRequest, node: str, scheduler: Scheduler) -> list[PublishedDevice]:
