@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from tests.support import dra, objects
+from tests.support.add_ons import COREFILE, KUBE_PROXY
 from tests.support.collection import ROOT
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import state
@@ -51,7 +52,7 @@ def metrics_server(api):
 @pytest.fixture
 def add_ons(api):
     """What else the examples patch. The Service has its address as soon as it is a load balancer."""
-    files = {"kube-proxy": {"config.conf": "ipvs:\n  strictARP: false\n"}, "coredns": {"Corefile": ".:53 {\n}\n"}}
+    files = {"kube-proxy": {"config.conf": KUBE_PROXY}, "coredns": {"Corefile": COREFILE}}
     made = [api.apply(objects.simple("ConfigMap", "kube-system", name, data=files[name]), "kubeadm") for name in files]
     made.append(api.create(objects.simple("ServiceAccount", "default", "default")))
     service = api.apply(objects.simple("Service", "default", "web", spec={"ports": [{"port": 80}]}))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .._text import braces
 from .items import Items
 
 
@@ -21,12 +22,12 @@ class Block(NamedTuple):
     copies: int = 1
 
     def find(self, items: Items) -> slice | None:
-        starts = self.starts(items)
+        starts = self.matches(items)
         if len(starts) == self.copies:
             return self._span(starts[self.nth])
         if len(starts) < self.copies and self.replaces:
             replaced = matching(self.replaces, items)
-            return slice(replaced[0], replaced[0] + 1) if len(replaced) == 1 else None
+            return self._replaced(items, replaced[0]) if len(replaced) == 1 else None
         following = self._following(starts, items)
         if following is None and len(starts) > self.copies:
             following = starts[self.nth]
@@ -35,7 +36,7 @@ class Block(NamedTuple):
     def new_item(self) -> list[str]:
         return list(self.lines)
 
-    def starts(self, items: Items) -> list[int]:
+    def matches(self, items: Items) -> list[int]:
         return [
             start for start in items.positions(str, self.lines[0]) if items.values[self._span(start)] == [*self.lines]
         ]
@@ -46,7 +47,7 @@ class Block(NamedTuple):
 
     def counted(self, items: Items) -> Block:
         """As it is to be found in these lines, once it is there."""
-        starts = self.starts(items)
+        starts = self.matches(items)
         if self.replaces:
             replaced = matching(self.replaces, items)
             holding = [start for start in starts if all(start <= line < self._span(start).stop for line in replaced)]
@@ -67,6 +68,10 @@ class Block(NamedTuple):
             if start is not None and all(0 < indent <= _indent(line) or not line.strip() for line in between):
                 return start
         return None
+
+    def _replaced(self, items: Items, line: int) -> slice:
+        """Lines that leave no block open take the place of the whole block that this line opens."""
+        return braces.block_at(items.values, line) if braces.are_balanced(self.lines) else slice(line, line + 1)
 
     def _span(self, start: int) -> slice:
         return slice(start, start + len(self.lines))

@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Union
 
-from .nodes import MERGE_KEY, Entry, Node
+from .nodes import MERGE_KEY, Entry, TextNode
 from .values import same
 
 
@@ -30,12 +30,12 @@ class Insert(NamedTuple):
 Step = Union[Keep, Delete, Insert]
 
 
-def align(node: Node, wanted: Any) -> list[Step]:
+def align(node: TextNode, wanted: Any) -> list[Step]:
     """One step for each old and each new entry, in the text's order."""
     return _align_map(node, wanted) if isinstance(wanted, dict) else _align_list(node.value, wanted)
 
 
-def _align_map(node: Node, wanted: dict[str, Any]) -> list[Step]:
+def _align_map(node: TextNode, wanted: dict[str, Any]) -> list[Step]:
     names = _names(node.entries)
     written = set(names)
     inserts_after: dict[str | None, list[Step]] = defaultdict(list)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Callable, NamedTuple
 
 from .align import Delete, Insert, Keep, align
-from .nodes import Entry, Form, Node, skip_filler
+from .nodes import Entry, Notation, TextNode, skip_filler
 from .values import has_entries, items_of, same, same_collection_type
 
 _AFTER_COMMA = re.compile(r"([ \t]*#[^\r\n]*)?((?:\s*#[^\r\n]*)*)(\s*)")
@@ -46,13 +46,13 @@ class Flow:
 
     text: str
     # Spells a scalar or a key, in the form of the node given where that is possible.
-    spell: Callable[[Any, Node | None], str]
+    spell: Callable[[Any, TextNode | None], str]
     newline: str
     indent_step: str
     colon: str = ": "
     space_after_comma: str = " "
 
-    def write(self, value: Any, indent: str, multiline: bool, like: Node | None = None) -> str:
+    def write(self, value: Any, indent: str, multiline: bool, like: TextNode | None = None) -> str:
         if not isinstance(value, (dict, list)):
             return self.spell(value, like)
         opening, closing = "{}" if isinstance(value, dict) else "[]"
@@ -63,12 +63,14 @@ class Flow:
             return opening + lines + self.newline + indent + closing
         return opening + ("," + self.space_after_comma).join(entries) + closing
 
-    def _write_entry(self, key: str | None, value: Any, indent: str, multiline: bool, like: Node | None = None) -> str:
+    def _write_entry(
+        self, key: str | None, value: Any, indent: str, multiline: bool, like: TextNode | None = None
+    ) -> str:
         if key is None:
             return self.write(value, indent, multiline, like)
         return self.spell(key, None) + self.colon + self.write(value, indent, multiline)
 
-    def edit(self, node: Node, value: Any, indent: str, multiline: bool) -> str:
+    def edit(self, node: TextNode, value: Any, indent: str, multiline: bool) -> str:
         """The text that takes the node's place. `multiline` is the layout for a collection that has none yet."""
         if same(node.value, value):
             return self.text[node.start : node.end]
@@ -76,13 +78,13 @@ class Flow:
             return self._edit_entries(node, value, indent)
         return self.write(value, indent, multiline, node)
 
-    def can_edit_entries(self, node: Node, value: Any) -> bool:
-        if node.form is not Form.FLOW or not same_collection_type(node.value, value):
+    def can_edit_entries(self, node: TextNode, value: Any) -> bool:
+        if node.form is not Notation.FLOW or not same_collection_type(node.value, value):
             return False
         is_bare_pair = bool(node.entries) and node.entries[0].start == node.start
         return not is_bare_pair and (bool(node.entries) or "#" in self.text[node.start : node.end])
 
-    def _edit_entries(self, node: Node, value: Any, indent: str) -> str:
+    def _edit_entries(self, node: TextNode, value: Any, indent: str) -> str:
         entries, gaps = node.entries, self._gaps(node)
         steps = align(node, value)
         remaining = sum(not isinstance(step, Delete) for step in steps)
@@ -130,7 +132,7 @@ class Flow:
             head += ": " if lacks_colon else " "
         return head + self.edit(node, value, indent, multiline)
 
-    def _is_one_line_collection(self, neighbour: Node | None, key: str | None) -> bool:
+    def _is_one_line_collection(self, neighbour: TextNode | None, key: str | None) -> bool:
         """A list that has one item to a line gets new items in that layout."""
         if key is not None or neighbour is None or not has_entries(neighbour.value):
             return False
@@ -141,7 +143,7 @@ class Flow:
             return _last_line(gaps[-2].space)
         return _last_line(gaps[0].space) if "\n" in gaps[0].space else self.space_after_comma
 
-    def _gaps(self, node: Node) -> list[_Gap]:
+    def _gaps(self, node: TextNode) -> list[_Gap]:
         """The gap before each entry, and the one before the closing bracket."""
         starts = [node.start + 1, *(entry.node.end for entry in node.entries)]
         gaps = []

@@ -14,8 +14,8 @@ from .flow import Flow
 from .nodes import (
     CACHED_TEXTS,
     Entry,
-    Form,
-    Node,
+    Notation,
+    TextNode,
     line_start,
     match_end,
     newline_of,
@@ -61,7 +61,7 @@ def _edit(text: str, value: Any) -> str:
     return text[: root.start] + _flow(text, root).edit(root, value, indent, multiline) + text[root.end :]
 
 
-def _flow(text: str, root: Node | None) -> Flow:
+def _flow(text: str, root: TextNode | None) -> Flow:
     """A writer with the text's own indentation and separators."""
     flow = Flow(text, lambda value, _like: spell_json(value), newline_of(text), "  ")
     if root is None:
@@ -78,7 +78,7 @@ def _flow(text: str, root: Node | None) -> Flow:
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
-def _parse(text: str) -> Node | None:
+def _parse(text: str) -> TextNode | None:
     start = match_end(_SPACE, text, 0)
     if start == len(text):
         return None
@@ -94,7 +94,7 @@ def _parse(text: str) -> Node | None:
     return root
 
 
-def _node(text: str, start: int, depth: int) -> Node:
+def _node(text: str, start: int, depth: int) -> TextNode:
     if not text.startswith(("{", "["), start):
         return _scalar(text, start)
     if depth >= MAX_DEPTH:
@@ -120,10 +120,10 @@ def _node(text: str, start: int, depth: int) -> Node:
             value.append(entry.node.value)
         entries.append(entry)
         position = match_end(_SPACE, text, entry.node.end)
-    return Node(value, Form.FLOW, start, position + 1, entries)
+    return TextNode(value, Notation.FLOW, start, position + 1, entries)
 
 
-def _scalar(text: str, start: int) -> Node:
+def _scalar(text: str, start: int) -> TextNode:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError:
@@ -132,7 +132,7 @@ def _scalar(text: str, start: int) -> Node:
         raise json.JSONDecodeError("the number has too many digits", text, start) from None
     if isinstance(value, float) and not math.isfinite(value):
         raise json.JSONDecodeError("the number is not finite", text, start)
-    return Node(value, Form.PLAIN, start, end)
+    return TextNode(value, Notation.PLAIN, start, end)
 
 
 def _after(delimiter: str, text: str, position: int) -> int:

@@ -19,7 +19,7 @@ CACHED_TEXTS = 4
 _FILLER = re.compile(r"(?:[ \t\r\n]+|#[^\r\n]*)*")
 
 
-class Form(Enum):
+class Notation(Enum):
     """How a value is written. A scalar's form has its YAML indicator as value."""
 
     PLAIN = ""
@@ -32,16 +32,16 @@ class Form(Enum):
     BLOCK = "block"
 
 
-QUOTED = (Form.SINGLE_QUOTED, Form.DOUBLE_QUOTED)
-BLOCK_SCALARS = (Form.LITERAL, Form.FOLDED)
+QUOTED = (Notation.SINGLE_QUOTED, Notation.DOUBLE_QUOTED)
+BLOCK_SCALARS = (Notation.LITERAL, Notation.FOLDED)
 
 
 @dataclass
-class Node:
+class TextNode:
     """A value. It starts after its anchor and tag, and ends before any comment or line break."""
 
     value: Any
-    form: Form
+    form: Notation
     start: int
     end: int
     entries: Sequence[Entry] = ()
@@ -54,7 +54,7 @@ class Node:
     def is_omitted(self) -> bool:
         return self.start == self.end
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[TextNode]:
         """This node, and all keys and values inside it, in the text's order."""
         waiting = [self]
         while waiting:
@@ -69,8 +69,8 @@ class Entry(NamedTuple):
 
     start: int
     indicator_end: int
-    key: Node | None
-    node: Node
+    key: TextNode | None
+    node: TextNode
 
 
 def split_bom(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import math
 import re
 from typing import Any
 
-from .nodes import Form
+from .nodes import Notation
 
 _WORDS: dict[str, bool | None] = {
     spelling: value
@@ -56,13 +56,13 @@ def spell_json(value: Any) -> str:
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", spelled)
 
 
-def spell_yaml(value: Any, form: Form, quotes: Form, in_flow: bool = False) -> str:
+def spell_yaml(value: Any, form: Notation, quotes: Notation, in_flow: bool = False) -> str:
     """A scalar on one line: in `form` if possible, or else in `quotes`, or else in double quotes."""
-    if not isinstance(value, str) or _UNPRINTABLE.search(value) or form is Form.DOUBLE_QUOTED:
+    if not isinstance(value, str) or _UNPRINTABLE.search(value) or form is Notation.DOUBLE_QUOTED:
         return spell_json(value)
-    if form is not Form.SINGLE_QUOTED and can_be_plain(value, in_flow):
+    if form is not Notation.SINGLE_QUOTED and can_be_plain(value, in_flow):
         return str(value)
-    if Form.SINGLE_QUOTED in (form, quotes):
+    if Notation.SINGLE_QUOTED in (form, quotes):
         return "'" + value.replace("'", "''") + "'"
     return spell_json(value)
 

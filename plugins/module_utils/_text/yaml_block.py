@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .align import Delete, Insert, Step, align
-from .nodes import BLOCK_SCALARS, Entry, Form, Node, column_of, line_start, match_end, next_line
+from .nodes import BLOCK_SCALARS, Entry, Notation, TextNode, column_of, line_start, match_end, next_line
 from .values import has_entries, same, same_collection_type
 from .yaml_parser import BLOCK_HEADER
 from .yaml_style import Style
@@ -24,11 +24,11 @@ class BlockEditor:
     text: str
     style: Style
 
-    def edit(self, root: Node, value: Any) -> str:
+    def edit(self, root: TextNode, value: Any) -> str:
         text = self.text
         if self._has_entries_to_edit(root, value):
             return self._edit_inside(root, value, 0, len(text), "")
-        if root.form is Form.BLOCK:
+        if root.form is Notation.BLOCK:
             column = column_of(text, root.start)
             start, end, leftover = self._edit_entries(root, _delete_all(root))
             return text[:start] + self._root_lines(value, column) + leftover + text[end:]
@@ -46,22 +46,22 @@ class BlockEditor:
     def _root_lines(self, value: Any, column: int) -> str:
         if has_entries(value):
             return self.style.entries(value, column)
-        return "" if value is None else " " * column + self.style.inline(value, Form.PLAIN) + self.style.newline
+        return "" if value is None else " " * column + self.style.inline(value, Notation.PLAIN) + self.style.newline
 
-    def _has_entries_to_edit(self, node: Node, value: Any) -> bool:
-        if node.form is Form.BLOCK:
+    def _has_entries_to_edit(self, node: TextNode, value: Any) -> bool:
+        if node.form is Notation.BLOCK:
             return same_collection_type(node.value, value) and bool(value)
         return self.style.flow.can_edit_entries(node, value)
 
-    def _edit_inside(self, node: Node, value: Any, start: int, end: int, indent: str) -> str:
+    def _edit_inside(self, node: TextNode, value: Any, start: int, end: int, indent: str) -> str:
         """The text from `start` to `end`, with the entries of the collection in it edited."""
-        if node.form is Form.BLOCK:
+        if node.form is Notation.BLOCK:
             first, last, edited = self._edit_entries(node, align(node, value))
         else:
             first, last, edited = node.start, node.end, self.style.flow.edit(node, value, indent, False)
         return self.text[start:first] + edited + self.text[last:end]
 
-    def _edit_entries(self, node: Node, steps: list[Step]) -> tuple[int, int, str]:
+    def _edit_entries(self, node: TextNode, steps: list[Step]) -> tuple[int, int, str]:
         """Where a collection's text starts and ends, and what takes its place."""
         text, entries = self.text, node.entries
         column = column_of(text, node.start)
@@ -85,7 +85,7 @@ class BlockEditor:
         edited = "".join(pieces)
         return start, done, edited.lstrip(" ") if shares_line else edited
 
-    def _head_comments_start(self, node: Node, column: int) -> int:
+    def _head_comments_start(self, node: TextNode, column: int) -> int:
         """Comments directly above the first entry are about it, unless they open the text."""
         start = first_line = node.start - column
         while start and self.text.startswith(" " * column + "#", above := line_start(self.text, start - 1)):
@@ -124,7 +124,7 @@ class BlockEditor:
     def _around_value(self, entry: Entry, end: int) -> tuple[str, str, str]:
         """What stays when a value goes: the text before it, the rest of that line, and the comment lines below."""
         text, node = self.text, entry.node
-        if node.form is not Form.BLOCK:
+        if node.form is not Notation.BLOCK:
             lead = text[entry.start : node.start] + (" " if node.is_omitted else "")
             return lead, self._rest_of_line(node), text[next_line(text, node.end) : end]
         first, last, leftover = self._edit_entries(node, _delete_all(node))
@@ -135,21 +135,21 @@ class BlockEditor:
             return text[entry.start : node.start], self.style.newline, comments + text[last:end]
         return text[entry.start : lead_end] + " ", text[lead_end:below], text[below:first] + leftover + text[last:end]
 
-    def _rest_of_line(self, node: Node) -> str:
+    def _rest_of_line(self, node: TextNode) -> str:
         """What follows a value, or a block scalar's header, with the line break."""
         start = match_end(BLOCK_HEADER, self.text, node.start) if node.form in BLOCK_SCALARS else node.end
         return self.text[start : next_line(self.text, start)]
 
-    def _text_column(self, node: Node) -> int:
+    def _text_column(self, node: TextNode) -> int:
         first_text = _FIRST_TEXT.search(self.text, node.start, node.end) if node.form in BLOCK_SCALARS else None
         return len(first_text[0]) if first_text else 0
 
 
-def last_leaf(node: Node) -> Node:
-    while node.form is Form.BLOCK:
+def last_leaf(node: TextNode) -> TextNode:
+    while node.form is Notation.BLOCK:
         node = node.entries[-1].node
     return node
 
 
-def _delete_all(node: Node) -> list[Step]:
+def _delete_all(node: TextNode) -> list[Step]:
     return [Delete(position) for position in range(len(node.entries))]

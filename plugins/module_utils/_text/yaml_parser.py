@@ -15,8 +15,8 @@ from .nodes import (
     CACHED_TEXTS,
     MERGE_KEY,
     Entry,
-    Form,
-    Node,
+    Notation,
+    TextNode,
     match_end,
     repeated_key,
     skip_filler,
@@ -41,7 +41,7 @@ BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
-def parse(text: str) -> Node:
+def parse(text: str) -> TextNode:
     """The root of a text that has no byte order mark, which PyYAML's two parsers would count differently."""
     if not HAS_YAML:
         raise TextError("cannot be read without the Python library PyYAML. Install it with pip.")
@@ -59,7 +59,7 @@ def parse(text: str) -> Node:
 
 
 class _Anchor(NamedTuple):
-    node: Node
+    node: TextNode
     size: int
     height: int
 
@@ -74,11 +74,11 @@ class _Parser:
         # These count as if every alias were written out.
         self._values = self._aliased_values = self._deepest = 0
 
-    def root(self) -> Node:
+    def root(self) -> TextNode:
         next(self.events)
         end = len(self.text)
         if isinstance(next(self.events), yaml.StreamEndEvent):
-            return Node(None, Form.PLAIN, end, end)
+            return TextNode(None, Notation.PLAIN, end, end)
         event = next(self.events)
         root = self._node(event, min(event.start_mark.index, end), 0)
         next(self.events)
@@ -88,7 +88,7 @@ class _Parser:
             raise refusal(self.text, start, "holds several documents, the second", "Keep one document")
         return root
 
-    def _node(self, event: Any, omitted_at: int, depth: int, is_key: bool = False) -> Node:
+    def _node(self, event: Any, omitted_at: int, depth: int, is_key: bool = False) -> TextNode:
         """The node that starts with `event`. A value that is left out gets the place `omitted_at`."""
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
@@ -106,7 +106,7 @@ class _Parser:
         self._deepest = max(self._deepest, deepest_before)
         return node
 
-    def _alias(self, event: Any, depth: int) -> Node:
+    def _alias(self, event: Any, depth: int) -> TextNode:
         start = event.start_mark.index
         anchor = self._anchors.get(event.anchor)
         if anchor is None:
@@ -118,7 +118,7 @@ class _Parser:
             raise refusal(self.text, start, problem, "Use fewer of them")
         self._reach(depth + anchor.height, start)
         anchor.node.has_alias = True
-        return Node(anchor.node.value, Form.ALIAS, start, event.end_mark.index)
+        return TextNode(anchor.node.value, Notation.ALIAS, start, event.end_mark.index)
 
     def _reach(self, depth: int, position: int) -> None:
         if depth > MAX_DEPTH:
@@ -132,17 +132,17 @@ class _Parser:
                 start = skip_filler(self.text, match_end(_PROPERTY, self.text, start))
         return start
 
-    def _scalar(self, event: Any, omitted_at: int, is_key: bool) -> Node:
+    def _scalar(self, event: Any, omitted_at: int, is_key: bool) -> TextNode:
         # A long string counts by its size, or a few aliases of it could fill the memory.
         self._values += 1 + len(event.value) // 64
-        form = Form(event.style or "")
+        form = Notation(event.style or "")
         start, end = self._content_start(event), event.end_mark.index
-        if form is Form.PLAIN and not event.value:
+        if form is Notation.PLAIN and not event.value:
             start = end = end if event.anchor or event.tag else omitted_at
         elif form in BLOCK_SCALARS:
             end = self._block_scalar_end(start, end, event.value)
-        is_typed = event.tag in _RESOLVED_TAGS if event.tag else form is Form.PLAIN
-        return Node(resolve(event.value) if is_typed and not is_key else event.value, form, start, end)
+        is_typed = event.tag in _RESOLVED_TAGS if event.tag else form is Notation.PLAIN
+        return TextNode(resolve(event.value) if is_typed and not is_key else event.value, form, start, end)
 
     def _block_scalar_end(self, start: int, end: int, value: str) -> int:
         """The parser's end includes the blank lines that follow, whether or not they are content."""
@@ -153,7 +153,7 @@ class _Parser:
         content = written.rstrip("\r\n" if ends_with_spaces_line else " \r\n")
         return match_end(_REST_OF_LINE, self.text, start + len(content))
 
-    def _collection(self, opening: Any, depth: int) -> Node:
+    def _collection(self, opening: Any, depth: int) -> TextNode:
         text, start = self.text, self._content_start(opening)
         self._reach(depth, start)
         self._values += 1
@@ -172,8 +172,8 @@ class _Parser:
                 dash_end = position if opening.flow_style else position + 1
                 entries.append(Entry(position, dash_end, None, self._node(event, dash_end, depth)))
             end = entries[-1].node.end
-        form = Form.FLOW if opening.flow_style else Form.BLOCK
-        node = Node(None, form, start, self._next_entry(end, True) + 1 if has_brackets else end, entries)
+        form = Notation.FLOW if opening.flow_style else Notation.BLOCK
+        node = TextNode(None, form, start, self._next_entry(end, True) + 1 if has_brackets else end, entries)
         node.value = self._map_value(node) if is_map else [entry.node.value for entry in entries]
         return node
 
@@ -191,21 +191,21 @@ class _Parser:
         colon_end = colon + 1 if self.text.startswith(":", colon) else key.end
         return Entry(start, colon_end, key, self._node(next(self.events), colon_end, depth))
 
-    def _map_value(self, node: Node) -> dict[str, Any]:
+    def _map_value(self, node: TextNode) -> dict[str, Any]:
         value: dict[str, Any] = {}
         written = set()
         for key, child in ((entry.key, entry.node) for entry in node.entries if entry.key):
             if key.value in written:
                 raise repeated_key(self.text, key.start)
             written.add(key.value)
-            if key.value == MERGE_KEY and key.form is Form.PLAIN:
+            if key.value == MERGE_KEY and key.form is Notation.PLAIN:
                 node.merged = self._merged(child)
                 value.update({name: item for name, item in node.merged.items() if name not in value})
             else:
                 value[key.value] = child.value
         return value
 
-    def _merged(self, node: Node) -> dict[str, Any]:
+    def _merged(self, node: TextNode) -> dict[str, Any]:
         sources = node.value if isinstance(node.value, list) else [node.value]
         if not all(isinstance(source, dict) for source in sources):
             raise refusal(self.text, node.start, "has a merge key whose value is not a map", "Correct the text")

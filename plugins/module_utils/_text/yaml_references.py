@@ -6,7 +6,7 @@ from typing import Any
 
 from .align import Delete, Keep, align
 from .errors import refusal
-from .nodes import MERGE_KEY, Form, Node
+from .nodes import MERGE_KEY, Notation, TextNode
 from .values import same, same_collection_type
 from .yaml_parser import TAG
 
@@ -14,10 +14,10 @@ _WRITE_OUT = "Write the shared value out in each place"
 _TAGGED_TYPES = {TAG + "str": str, TAG + "int": int, TAG + "float": float, TAG + "bool": bool}
 
 
-def check_references(text: str, node: Node, value: Any) -> None:
+def check_references(text: str, node: TextNode, value: Any) -> None:
     if same(node.value, value):
         return
-    if node.form is Form.ALIAS:
+    if node.form is Notation.ALIAS:
         raise refusal(text, node.start, "would be edited through an alias", _WRITE_OUT)
     if node.has_alias or not same_collection_type(node.value, value):
         _check_unshared(text, node)
@@ -35,13 +35,13 @@ def check_references(text: str, node: Node, value: Any) -> None:
                 _check_unshared(text, part)
 
 
-def _check_unshared(text: str, node: Node) -> None:
+def _check_unshared(text: str, node: TextNode) -> None:
     for inner in node.walk():
         if inner.has_alias:
             raise refusal(text, inner.start, "would be edited in an anchored value that an alias uses,", _WRITE_OUT)
 
 
-def _check_merged(text: str, node: Node, value: dict[str, Any]) -> None:
+def _check_merged(text: str, node: TextNode, value: dict[str, Any]) -> None:
     starts = {entry.key.value: entry.start for entry in node.entries if entry.key}
     for name, inherited in (node.merged or {}).items():
         if name not in value or (name not in starts and not same(inherited, value[name])):

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import json_text
 from .errors import TextError, refusal
-from .nodes import BLOCK_SCALARS, Node, match_end, newline_of, split_bom
+from .nodes import BLOCK_SCALARS, TextNode, match_end, newline_of, split_bom
 from .values import check_writable, has_entries, same
 from .yaml_block import BlockEditor, last_leaf
 from .yaml_parser import BLOCK_HEADER, parse
@@ -51,7 +51,7 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _candidates(text: str, root: Node, value: Any) -> Iterator[str]:
+def _candidates(text: str, root: TextNode, value: Any) -> Iterator[str]:
     """Edited texts, the best first. Only a block scalar, whose value depends on what follows it, needs a later one."""
     if text.endswith("\n") or not text:
         yield from _edits(text, root, value)
@@ -68,7 +68,7 @@ def _candidates(text: str, root: Node, value: Any) -> Iterator[str]:
             yield from map(_without_line_break, _edits(stripped, parse(stripped), value))
 
 
-def _edits(text: str, root: Node, value: Any) -> Iterator[str]:
+def _edits(text: str, root: TextNode, value: Any) -> Iterator[str]:
     for block_scalars in (True, False):
         yield BlockEditor(text, Style(text, root, block_scalars)).edit(root, value)
 

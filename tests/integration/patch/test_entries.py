@@ -178,7 +178,7 @@ def test_a_list_inside_a_text_is_replaced_unless_a_merge_names_it(with_file, cyc
 
 ZONE = "corp.example:53 {\n    errors\n    forward . 10.0.0.2\n}\n"
 REWRITE, FORWARD = "    rewrite name old.example new.example\n", "    forward . 192.0.2.53\n"
-THEIR_FORWARD = "    forward . /etc/resolv.conf\n"
+THEIR_FORWARD = "    forward . /etc/resolv.conf {\n       max_concurrent 1000\n    }\n"
 BLOCKS = {
     "zone": (edit(ZONE, "lines"), lambda text: text + ZONE),
     "rewrite": (edit(REWRITE, "lines", after=r"^\.:53 \{"), lambda text: text.replace("{\n", "{\n" + REWRITE, 1)),
@@ -222,6 +222,31 @@ def test_the_same_line_in_another_section_is_another_line(with_file, cycle, opti
     assert file_of(cycle(with_file("a {\n  log\n}\nb {\n  quiet\n}\n"), **options)[0]) == result
 
 
+def without_lines(*tokens):
+    return {"merge": [{"path": FILE, "format": "lines"}], "remove": [f"{FILE}/{token}" for token in tokens]}
+
+
+INNER = "  b {\n    log\n  }\n"
+NESTED = f'a {{ # }}\n{INNER}  say "}}" {{$HOME}}\n}}\nc {{\n{INNER}}}\n'
+
+
+@pytest.mark.parametrize(
+    ("options", "result"),
+    [
+        (edit("x\n", "lines", replaces="^a"), f"x\nc {{\n{INNER}}}\n"),
+        (edit("x {\n}\n", "lines", replaces="^a"), f"x {{\n}}\nc {{\n{INNER}}}\n"),
+        (edit("x {\n", "lines", replaces="^c"), NESTED.replace("c {", "x {")),
+        (edit("  # {\n", "lines", replaces="say"), NESTED.replace('say "}" {$HOME}', "# {")),
+        (without_lines("=a { # }"), f"c {{\n{INNER}}}\n"),
+        (without_lines(2, 0, 1, 5), f"c {{\n{INNER}}}\n"),
+        (without_lines(1), NESTED.replace(INNER, "", 1)),
+        (without_lines(1, 7), NESTED.replace(INNER, "")),
+    ],
+)
+def test_a_line_that_opens_a_block_goes_with_its_block(with_file, cycle, options, result):
+    assert file_of(cycle(with_file(NESTED), **options)[0]) == result
+
+
 def test_a_line_that_its_section_already_has_is_not_repeated(with_file, patch):
     assert patch(with_file(COREFILE), **edit("    loop\n", "lines", after=r"^\.:53"))["objects"][0]["changes"] == []
 
@@ -238,7 +263,7 @@ def test_two_patches_of_one_line_never_leave_two_lines(api, with_file, force, un
     for name in "ab":
         force(obj, name_of_patch=name, **edit(f"    forward . {name}\n", "lines", replaces=r"^\s*forward "))
     undo(obj, "a")
-    assert file_of(api.get(obj)) == COREFILE.replace("/etc/resolv.conf", "b")
+    assert file_of(api.get(obj)) == COREFILE.replace(THEIR_FORWARD, "    forward . b\n")
     undo(obj, "b")
     assert state(api.get(obj)) == state(obj)
 
@@ -289,7 +314,12 @@ def test_the_record_of_an_edit_in_a_large_file_stays_small(with_file, cycle):
         ("a: 1\n", {"remove": [f"{FILE}/a"]}, "list the string in merge with its format"),
         ("a: 1\n", {"definition": {"data": {"file": {"a": 2}}}}, "list the string in merge with its format"),
         (COREFILE, edit(FORWARD, "lines", after="^nothing"), f"No line of {FILE} matches '^nothing'"),
-        (COREFILE, edit(FORWARD, "lines", replaces="lo"), f"Lines 14, 15, 16 of {FILE} match 'lo'"),
+        (COREFILE, edit(FORWARD, "lines", replaces="lo"), f"Lines 20, 21, 22 of {FILE} match 'lo'"),
+        (COREFILE, edit("a {\n", "lines"), "would unbalance the braces"),
+        (COREFILE, edit("}\na {\n", "lines"), "would unbalance the braces"),
+        (COREFILE, edit("    loop {\n", "lines", replaces="loop"), "would unbalance the braces"),
+        (COREFILE, edit(FORWARD, "lines", replaces="^}"), "would unbalance the braces"),
+        (COREFILE, without_lines("=}"), "would unbalance the braces"),
         (COREFILE, edit(FORWARD, "lines", after="(.:53"), "not a regular expression"),
         (COREFILE, edit(FORWARD, "lines", after="a", replaces="b"), "both after and replaces"),
         ("a: 1\n", edit({"a": 2}, after="a"), "Add format: lines"),

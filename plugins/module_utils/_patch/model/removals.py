@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._errors import PatchworkError
+from ..._fields.blocks import Block
 from ..._fields.document import Document, child_at
 from ..._fields.flags import FlagName
 from ..._fields.items import Items
@@ -29,15 +30,22 @@ def removals_of(patch: Patch, base: Document, shape: Shape) -> tuple[list[Edit],
     """Those that are named outright, and those that a `*` gives."""
     outright: dict[Path, Edit] = {}
     general: dict[Path, Edit] = {}
-    for pointer, place in places_of(patch, base):
-        for removal in _removals(pointer, place, base, shape):
+    places = places_of(patch, base)
+    in_blocks = {
+        (*place[:-1], line)
+        for _pointer, place in places
+        if isinstance(start := place[-1], int) and (block := texts.block_opened_at(place, base.items_at(place[:-1])))
+        for line in range(start + 1, start + len(block.lines))
+    }
+    for pointer, place in places:
+        for removal in () if place in in_blocks else _removals(pointer, place, base, shape):
             (general if pointer.has_wildcard else outright)[removal.path] = removal
     return sorted(outright.values(), key=_last_copy_first), sorted(general.values(), key=_last_copy_first)
 
 
 def _last_copy_first(removal: Edit) -> int:
     """So that the other copies of an item keep their numbers."""
-    return -removal.path[-1].nth if isinstance(removal.path[-1], (Value, FlagName)) else 0
+    return -removal.path[-1].nth if isinstance(removal.path[-1], (Value, FlagName, Block)) else 0
 
 
 def _removals(pointer: Pointer, place: Path, base: Document, shape: Shape) -> Iterator[RemoveField]:
@@ -62,7 +70,8 @@ def _removals(pointer: Pointer, place: Path, base: Document, shape: Shape) -> It
             if keys and len(Key.of(value, keys).matches(items)) > 1:
                 # To the server, items that repeat a key are one value.
                 atomic, keys = (*path, Key.of(value, keys)), ()
-            segment = _item_segment(items, step, keys or _keys_in(token, value), is_last)
+            block = texts.block_opened_at(place, items) if is_last else None
+            segment = block or _item_segment(items, step, keys or _keys_in(token, value), is_last)
         path = (*path, segment)
     yield RemoveField(path, atomic=atomic, recreate_parent=form.open or isinstance(parent, list))
     # The server would fill the field in again from its old alias.

@@ -8,10 +8,12 @@ from typing import Any
 from ..._errors import PatchworkError
 from ..._fields.blocks import Block, matching
 from ..._fields.document import Document
-from ..._fields.paths import Path
+from ..._fields.items import Items
+from ..._fields.paths import Path, texts_on
 from ..._fields.rendering import render
 from ..._fields.text import LINES, Text
 from ..._fields.values import ABSENT
+from ..._text import braces
 from .edits import Edit, EnsureItem, SetField
 from .merges import Merge
 
@@ -49,12 +51,30 @@ def block_edit(text: str, merge: Merge, path: Path, atomic: Path, base: Document
     if merge.replaces:
         previous = items.values[found[0] - 1] if found and found[0] else None
         block = Block(tuple(lines), previous, merge.replaces).counted(items)
-        is_in_place = len(block.starts(items)) == block.copies
+        is_in_place = len(block.matches(items)) == block.copies
     else:
         block, is_in_place = Block(tuple(lines), items.values[found[0]] if found else None).counted(items), False
     if expression and len(found) != 1 and not is_in_place:
         raise _not_one_line(path, expression, found)
     return (SetField if merge.replaces else EnsureItem)((*path, block), lines, atomic)
+
+
+def block_opened_at(place: Path, items: Items) -> Block | None:
+    """Return the block in braces that the line at this place opens, if it does."""
+    if place[-2:-1] != (Text(LINES),) or not isinstance(start := place[-1], int):
+        return None
+    block = Block(tuple(items.values[braces.block_at(items.values, start)]))
+    starts = block.matches(items)
+    return block._replace(nth=starts.index(start), copies=len(starts)) if block.lines[1:] else None
+
+
+def check_braces(edits: Iterable[Edit], before: Document, after: Document) -> None:
+    for path in {path for edit in edits for path in texts_on(edit.path) if path[-1] == Text(LINES)}:
+        if braces.are_balanced(before.items_at(path).values) and not braces.are_balanced(after.items_at(path).values):
+            raise PatchworkError(
+                f"The patch would unbalance the braces of {render(path)}. Give lines that close each block that they "
+                "open. To replace or remove a block, pick the line that opens it."
+            )
 
 
 def _not_one_line(path: Path, expression: str, found: list[int]) -> PatchworkError:

@@ -107,7 +107,7 @@ class Applier:
             if isinstance(segment, Like):
                 is_new = is_last and isinstance(edit, EnsureItem) and not isinstance(earlier, AlreadyThere)
                 segment = self._like(path, segment, may_be_new=is_new, was_new=is_new and earlier is not None)
-            elif isinstance(segment, Value) and is_last and isinstance(edit, RemoveField):
+            elif isinstance(segment, (Value, Block)) and is_last and isinstance(edit, RemoveField):
                 segment = self._copy(path, segment)
             elif isinstance(segment, Block):
                 segment = segment.counted(self._values.items_at(path))
@@ -125,6 +125,6 @@ class Applier:
         self._recounted[(*list_path, given)] = like
         return like
 
-    def _copy(self, list_path: Path, given: Value) -> Segment:
+    def _copy(self, list_path: Path, given: Value | Block) -> Segment:
         copies = len(given.matches(self._values.items_at(list_path)))
         return given._replace(nth=min(given.nth, copies - 1), copies=copies) if copies else given

@@ -21,6 +21,7 @@ from ..model.positions import without_positions
 from ..model.record import record_path
 from ..model.spelling import Spellings, respelled
 from ..model.steps import AlreadyThere, Changed, Step
+from ..model.texts import check_braces
 from . import inheritance, writes
 from .apply_edits import apply_edits
 from .body import apply_body
@@ -60,6 +61,7 @@ class Draft:
 
         self.planned = self.unpatched.copy()
         steps = self.apply(self.planned, edits, [Document(order)] if order else [])
+        check_braces(edits, self.unpatched.values, self.planned.values)
         self.edits = [step.edit for step in steps if isinstance(step.edit, NAMED)]
         self._changes_a_type = any(isinstance(step.edit, Retype) and not step.edit.holds(live.values) for step in steps)
         named = {edit.identity for edit in self.edits}
