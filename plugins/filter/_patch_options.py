@@ -39,8 +39,7 @@ from ..module_utils._errors import PatchworkError
 from ..module_utils._sets.inventory import check_set_name
 from ..plugin_utils._controller import as_text
 from ..plugin_utils._reports.answers import WORDS, Options, absolute, cleaned
-from ..plugin_utils._roles.answers import extra_variables
-from ..plugin_utils._roles.variables import refuse_misspellings
+from ..plugin_utils._roles.answers import extra_variables, refuse_wrong_names
 
 
 def patch_options(answers: Mapping[str, Any]) -> Any:
@@ -51,7 +50,7 @@ def patch_options(answers: Mapping[str, Any]) -> Any:
 
 
 def _options(answers: Mapping[str, Any]) -> Options:
-    refuse_misspellings(sorted(extra_variables()), answers)
+    refuse_wrong_names(sorted(extra_variables()), answers)
     options = cleaned(answers, ("prune", "fail_on_drift"), {"optional_kinds": WORDS})
     if "set_name" in answers:
         if "set_name" not in options:

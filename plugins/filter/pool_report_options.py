@@ -45,8 +45,7 @@ from ansible.errors import AnsibleFilterError
 from ..module_utils._errors import PatchworkError
 from ..plugin_utils._controller import as_text
 from ..plugin_utils._reports.answers import LINES, WORDS, cleaned
-from ..plugin_utils._roles.answers import extra_variables
-from ..plugin_utils._roles.variables import refuse_misspellings
+from ..plugin_utils._roles.answers import extra_variables, refuse_wrong_names
 
 _BOOLEANS = ("devices", "schedulable_only", "pending_claims")
 _LISTS = {"device_selectors": LINES, "extended_resources": WORDS}
@@ -55,7 +54,7 @@ _LISTS = {"device_selectors": LINES, "extended_resources": WORDS}
 def pool_report_options(answers: Mapping[str, Any], check_extra_vars: bool = False) -> Any:
     try:
         if check_extra_vars:
-            refuse_misspellings(sorted(extra_variables()), answers)
+            refuse_wrong_names(sorted(extra_variables()), answers)
         options = cleaned(answers, _BOOLEANS, _LISTS)
     except PatchworkError as error:
         raise AnsibleFilterError(error.msg) from None

@@ -14,6 +14,7 @@ from plugins.plugin_utils._roles.answers import answer_name
 from plugins.plugin_utils._roles.reading import CHECKS, options
 from tests.integration.roles.objects import daemon_set, gpu, pod_of, resource_slice, runtime_class, settled
 from tests.support import dra
+from tests.support.awx import JOB_VARIABLES
 from tests.support.collection import ROOT, environment
 from tests.support.objects import record
 from tests.support.playbooks import examples
@@ -68,7 +69,7 @@ def launch(cluster, synced, tmp_path_factory):
         assert {name for name, question in asked.items() if question["required"]} <= set(answers)
         extra = {name: question.get("default", blank) for name, question in asked.items()}
         extra = {name: value for name, value in {**extra, **answers}.items() if value is not ...}
-        extra.update(awx_job_id=1, awx_user_name="admin", awx_job_template_name=TEMPLATES[playbook]["name"])
+        extra.update(JOB_VARIABLES)
         credential = {"K8S_AUTH_HOST": cluster.url, "K8S_AUTH_API_KEY": cluster.tokens["admin"]}
         credential.update(K8S_AUTH_VERIFY_SSL=verify, **({"K8S_AUTH_SSL_CA_CERT": cluster.ca_file} if verify else {}))
         if kubeconfig:

@@ -4,18 +4,39 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.parsing.dataloader import DataLoader
+from ansible.utils.display import Display
 from ansible.utils.vars import load_extra_vars
 
-from ...module_utils._documents import parse_documents
+from ...module_utils._documents import parse_documents, read_documents
 from ...module_utils._errors import PatchworkError
 from ...module_utils._redact import is_path
 from .variables import Spec, Variables, refuse_misspellings
 
 # Ansible reserves these names.
 _RENAMED = {"name": "target_name", "namespace": "target_namespace", "args": "container_args"}
+ROLES = ("daemon_set", "resource_slice", "runtime_class")
+_OF_EVERY_REPORT = ("report_path", "kubeconfig", "context", "contexts")
+_OF_PATCH_REPORTS = ("inventory_namespace", "fail_on_drift", *_OF_EVERY_REPORT)
+REPORTS = {
+    "patch_set": ("set_name", "src", "patches", "state", "prune", *_OF_PATCH_REPORTS),
+    "patch_report": ("optional_kinds", *_OF_PATCH_REPORTS),
+    "pool_report": (
+        *("driver", "pool_name", "node_name", "device_class", "device_selectors", "extended_resources"),
+        *("schedulable_only", "pending_claims", "partition_attribute", "limit", "devices", "source"),
+        *_OF_EVERY_REPORT,
+    ),
+}
+
+
+def options(role: str) -> dict[str, Any]:
+    """Return the role's argument spec, by the variables' names without the prefix."""
+    path = Path(__file__).parents[3] / "roles" / role / "meta" / "argument_specs.yml"
+    spec = read_documents(str(path), path.name)[0]["argument_specs"]["main"]["options"]
+    return {name.removeprefix(f"{role}_"): option for name, option in spec.items()}
 
 
 def answer_name(variable: str) -> str:
@@ -33,12 +54,17 @@ def ambient_variables(visible: Mapping[str, Any]) -> set[str]:
     return set(visible["hostvars"][visible["inventory_hostname"]]) - extra_variables()
 
 
-def refuse_wrong_names(names: Iterable[str], known: Iterable[str], ambient: Collection[str]) -> None:
+def refuse_wrong_names(names: Iterable[str], known: Iterable[str], ambient: Collection[str] = ()) -> None:
+    """Refuse a misspelt answer. A workflow gives all its variables to each job, so another playbook's are none."""
     names, known = list(names), list(known)
     for short, long in _RENAMED.items():
         if short in names and long in known and long not in names:
             raise PatchworkError(f"This playbook has no variable {short}. Call it {long}.")
-    refuse_misspellings(names, known, ambient=ambient)
+    foreign = {name for name in names if name.startswith(("awx_", "tower_"))}
+    foreign.update(*REPORTS.values(), *(map(answer_name, options(role)) for role in ROLES))
+    refuse_misspellings(names, known, ambient={*ambient, *foreign})
+    if "contexts" in names and "contexts" not in known and "context" not in names:
+        Display().warning("This playbook patches one cluster, and ignores contexts. Set context to choose it.")
 
 
 def read_answers(given: Variables, spec: Spec) -> Variables:

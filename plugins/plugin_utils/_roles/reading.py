@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import Any
 
-from ...module_utils._documents import read_documents
 from ...module_utils._errors import PatchworkError
 from . import daemon_set, resource_slice, runtime_class
-from .answers import absolute_kubeconfig, answer_name, read_answers, refuse_wrong_names
+from .answers import absolute_kubeconfig, answer_name, options, read_answers, refuse_wrong_names
 from .variables import Variables, checked, refuse_misspellings, renamed
 
 CHECKS = {"daemon_set": daemon_set.check, "resource_slice": resource_slice.check, "runtime_class": runtime_class.check}
 
 Resolve = Callable[[list[str]], Variables]
-
-
-def options(role: str) -> dict[str, Any]:
-    """The role's argument spec, by the variables' names without the prefix."""
-    path = Path(__file__).parents[3] / "roles" / role / "meta" / "argument_specs.yml"
-    spec = read_documents(str(path), path.name)[0]["argument_specs"]["main"]["options"]
-    return {name.removeprefix(f"{role}_"): option for name, option in spec.items()}
 
 
 def playbook_names(role: str) -> dict[str, str]:

@@ -25,6 +25,16 @@ def test_the_inventorys_variables_are_no_misspellings(api, namespace, run):
     assert api.get(agent)["metadata"]["labels"]["a"] == "b"
 
 
+def test_a_workflow_gives_the_same_variables_to_every_job(cluster, api, namespace, run):
+    agent = api.apply(daemon_set("agent", namespace))
+    context = cluster.config()["current-context"]
+    answers = f"patch_name=p target_name=agent target_namespace={namespace} wait=false kubeconfig=kc contexts={context}"
+    patched = run("daemon_set", "-e", answers, "-e", '{"labels": {"a": "b"}}')
+    assert api.get(agent)["metadata"]["labels"]["a"] == "b"
+    assert "ignores contexts" in " ".join(patched.output.split())
+    assert run("pool_report", "-e", answers)["Count the devices"]["clusters"][0]["server"] == cluster.url
+
+
 @pytest.mark.parametrize(
     ("playbook", "answers", "meant"),
     [("daemon_set", "patch_name=p target_name=a image=x imgae=x", "image"), ("pool_report", "node=x", "node_name")],

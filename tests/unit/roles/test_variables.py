@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from plugins.module_utils._errors import PatchworkError
-from plugins.plugin_utils._roles.answers import answer_name
+from plugins.plugin_utils._roles.answers import REPORTS, answer_name, refuse_wrong_names
 from plugins.plugin_utils._roles.reading import CHECKS, options
+from tests.support.awx import JOB_VARIABLES
 from tests.support.collection import ROOT
 from tests.unit.roles.given import answers, variables
 
@@ -132,6 +133,18 @@ def test_a_wrong_answer_is_named_as_the_playbook_calls_it(values, error):
     with pytest.raises(PatchworkError, match=re.escape(error)) as raised:
         answers("daemon_set", **{"target_name": "a", **values})
     assert "daemon_set_" not in raised.value.msg
+
+
+PLAYBOOKS = {**REPORTS, **{role: [*map(answer_name, options(role))] for role in CHECKS}}
+
+
+@pytest.mark.parametrize("playbook", sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml")))
+def test_what_awx_and_a_workflow_give_every_job_is_no_misspelling(playbook):
+    others = {name for names in PLAYBOOKS.values() for name in names}
+    for name in [*JOB_VARIABLES, *others, "patch_summary", "dra_pool_summary"]:
+        refuse_wrong_names([name], PLAYBOOKS[playbook])
+    with pytest.raises(PatchworkError, match="Did you mean kubeconfig"):
+        refuse_wrong_names([*JOB_VARIABLES, *others, "kube_config"], PLAYBOOKS[playbook])
 
 
 @pytest.mark.parametrize(
