@@ -61,6 +61,10 @@ minor:
   description: The minor release, such as V(34) for Kubernetes 1.34.
   returned: always
   type: int
+patch:
+  description: The patch release, such as V(2) for Kubernetes 1.34.2.
+  returned: always
+  type: int
 """
 
 from ..module_utils._tasks.module import run_module

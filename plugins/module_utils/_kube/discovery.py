@@ -80,6 +80,11 @@ class Discovery:
             raise PatchworkError("The server does not say its release at /version. Check any proxy on the way.")
         return int(digits[0])
 
+    def patch_release(self) -> int:
+        """Return 2 for Kubernetes 1.34.2, or 0 if the server does not say."""
+        found = re.match(r"v?\d+\.\d+\.(\d+)", self._get("/version").get("gitVersion", ""))
+        return int(found[1]) if found else 0
+
     def versions(self, group: str) -> list[str]:
         """The API versions of a group, the preferred one first. Empty where the group is not served."""
         if not group:

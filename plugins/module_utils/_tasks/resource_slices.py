@@ -22,7 +22,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
         if not found and params["others_if_none"]:
             found = client.list(resource)
     entries = sorted((_entry(obj, run) for obj in found), key=lambda entry: entry["name"])
-    return {"objects": entries, "minor": client.discovery.minor_release()}
+    return {"objects": entries, "minor": client.discovery.minor_release(), "patch": client.discovery.patch_release()}
 
 
 def _entry(obj: Object, run: Run) -> Object:
@@ -31,4 +31,4 @@ def _entry(obj: Object, run: Run) -> Object:
     return {"name": name, "patches": patches, "object": obj}
 
 
-TASK = Task(name="_resource_slices", argument_spec=ARGUMENT_SPEC, run=_run, returns={"objects": [], "minor": None})
+TASK = Task("_resource_slices", ARGUMENT_SPEC, _run, returns={"objects": [], "minor": None, "patch": None})

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ...module_utils._errors import PatchworkError
 from . import slice_policy, taint_rules
-from .definitions import Object, dig, filled
+from .definitions import Object, filled
 from .slice_edits import edits
 from .slice_selection import ROLE, describe, listed, select
 from .variables import Variables, require_quantities, require_texts
 
 _TARGET = ("name", "driver", "pool_name", "node_name")
+_EDITS = ("devices", "labels", "annotations", "definition")
 _ATTRIBUTE_TYPES = [("bool", bool), ("int", int), ("string", str), ("version", str)]
 
 
@@ -51,7 +52,7 @@ def plan(variables: Variables, slices: Object, rules: Object) -> Object:
         )
     definitions, merge = edits(variables, selection) if present else ([], [])
     wanted = taint_rules.wanted_rules(variables, selection) if present else []
-    warnings = taint_rules.check_release(variables, minor) if wanted and minor else []
+    warnings = taint_rules.check_release(variables, minor, slices["patch"]) if wanted and minor else []
     if definitions and not variables["enforce"]:
         warnings.append(
             f"A driver rewrites its ResourceSlices, so an edit to one may not last. Set {ROLE}_enforce: true to keep "
@@ -63,13 +64,17 @@ def plan(variables: Variables, slices: Object, rules: Object) -> Object:
             f"{ROLE}_driver and {ROLE}_pool_name."
         )
 
-    on_target = [rule for rule in existing if taint_rules.is_on_target(rule, variables, selection)]
-    if others := sorted(
-        {str(dig(rule, "spec", "deviceSelector", "pool")) for rule in existing if rule not in on_target}
-    ):
+    kept = {(item["kind"], item["metadata"]["name"]) for item in definitions + wanted}
+    unwanted = [rule for rule in existing if (rule["kind"], rule["metadata"]["name"]) not in kept]
+    named = [
+        rule
+        for rule in unwanted
+        if taint_rules.is_on_target(rule, variables, selection) and taint_rules.is_named(rule, variables)
+    ]
+    if others := sorted(taint_rules.describe_rule(rule) for rule in unwanted if rule not in named):
         warnings.append(
-            f"The patch {variables['patch_name']} also taints devices in these pools, which this call leaves alone: "
-            f"{listed(others)}. Undo each with its own call."
+            f"The patch {variables['patch_name']} also has these taints, which this call leaves alone: "
+            f"{listed(others)}. To remove one, name it in a call with the state absent."
         )
     patched = {
         entry["name"]: patch
@@ -79,12 +84,15 @@ def plan(variables: Variables, slices: Object, rules: Object) -> Object:
     }
     was_enforced = any(patched.get(piece.name, {}).get("enforced") for piece in selection.slices)
     enforcing = slice_policy.plan(variables, selection, definitions, was_enforced)
+    if not present and variables["taints"] and not any(variables[name] for name in _EDITS):
+        if patched:
+            warnings.append("This call undoes only the taints that it lists. The patch's edits of the slices stay.")
+        patched, enforcing = {}, {}
     if enforcing:
         patched = {}  # Its calls see to every slice.
-    kept = {(item["kind"], item["metadata"]["name"]) for item in definitions + wanted}
     undo = [
         {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": {"name": live["metadata"]["name"]}}
-        for live in [piece.live for piece in selection.slices if piece.name in patched] + on_target
+        for live in [piece.live for piece in selection.slices if piece.name in patched] + named
         if (live["kind"], live["metadata"]["name"]) not in kept
     ]
     return {

@@ -7,6 +7,7 @@ import json
 import re
 
 from ...module_utils._errors import PatchworkError
+from ...module_utils._kube.releases import check_taint_rules
 from .definitions import Object, dig, filled
 from .slice_selection import ROLE, Selection, Slice
 from .variables import Variables
@@ -41,10 +42,11 @@ def how_to_enable(minor: int) -> str:
     return f"Kubernetes 1.{minor} has it unless it was turned off. Turn it on again, or cordon the node instead."
 
 
-def check_release(variables: Variables, minor: int) -> list[str]:
-    """Refuses what the release would refuse only after the role's earlier writes, and returns warnings."""
+def check_release(variables: Variables, minor: int, patch: int) -> list[str]:
+    """Refuse what would fail on this release only after the role's earlier writes, and return warnings."""
+    check_taint_rules(minor, patch)
     for index, taint in enumerate(variables["taints"]):
-        if taint["effect"] == "None" and minor < _HAS_EFFECT_NONE_FROM:
+        if taint.get("effect") == "None" and minor < _HAS_EFFECT_NONE_FROM:
             raise PatchworkError(
                 f"{ROLE}_taints[{index}].effect None needs Kubernetes 1.{_HAS_EFFECT_NONE_FROM}, and this is "
                 f"1.{minor}. Use NoSchedule or NoExecute."
@@ -108,11 +110,30 @@ def is_on_target(rule: Object, variables: Variables, selection: Selection) -> bo
     )
 
 
+def is_named(rule: Object, variables: Variables) -> bool:
+    """Return whether the call may delete this rule of its target. A taint without a device names every device.
+
+    A run replaces the rules of the devices that it taints. An undo removes the taints that it lists, or else all.
+    """
+    is_undo = variables["state"] != "present"
+    made = {"device": dig(rule, "spec", "deviceSelector", "device"), **rule["spec"]["taint"]}
+    compared = ("device", "key", "value", "effect") if is_undo else ("device",)
+    return (is_undo and not variables["taints"]) or any(
+        all(taint[field] == made.get(field) for field in compared if taint.get(field)) for taint in variables["taints"]
+    )
+
+
+def describe_rule(rule: Object) -> str:
+    """Return the rule's devices and its taint, such as `node-a/gpu-2 (example.com/repair:NoSchedule)`."""
+    selector, taint = dig(rule, "spec", "deviceSelector") or {}, rule["spec"]["taint"]
+    return f"{selector.get('pool')}/{selector.get('device', '*')} ({taint['key']}:{taint['effect']})"
+
+
 def _rule(variables: Variables, piece: Slice, device: str | None, taint: Object) -> Object:
     node = variables["node_name"] or dig(piece.live, "spec", "nodeName")
     spec = {
         "deviceSelector": filled(driver=piece.driver, pool=piece.pool, device=device),
-        "taint": filled(key=taint["key"], value=taint.get("value"), effect=taint["effect"]),
+        "taint": filled(key=taint["key"], value=taint.get("value"), effect=taint.get("effect", "NoSchedule")),
     }
     digest = hashlib.sha256(json.dumps([variables["patch_name"], spec], sort_keys=True).encode()).hexdigest()
     words = f"{variables['patch_name']}-{piece.pool}-{device or 'all'}".lower()

@@ -33,7 +33,10 @@ argument_specs:
         description: The node that the devices are on.
         type: str
       resource_slice_taints:
-        description: Taints, each made as a DeviceTaintRule, which outlives the slices. Needs Kubernetes 1.33.
+        description:
+          - Taints, each made as a DeviceTaintRule, which outlives the slices. Needs Kubernetes 1.33, and is refused on
+            1.36.0 to 1.36.2.
+          - A run replaces only the taints of the devices that it names. An undo removes only these, if any are given.
         type: list
         elements: dict
         options:
@@ -49,11 +52,11 @@ argument_specs:
             type: str
           effect:
             description:
+              - By default a new taint gets V(NoSchedule), and an undo matches any effect.
               - V(NoExecute) also evicts the pods that use the device.
               - V(None) only marks the device, and needs Kubernetes 1.35.
             type: str
             choices: [NoSchedule, NoExecute, "None"]
-            default: NoSchedule
       resource_slice_devices:
         description: >-
           Changes to devices that exist. The driver owns them, so this needs O(resource_slice_force_conflicts) or

@@ -1,6 +1,7 @@
 import pytest
 
 from plugins.module_utils._tasks.dra_pool_status import TASK
+from plugins.module_utils._tasks.k8s_ssa_patch import TASK as PATCH
 from tests.integration.roles.objects import GROUP, gpu, resource_slice, settled
 from tests.integration.roles.steps import role, run_steps
 from tests.support.tasks import run_task
@@ -63,6 +64,8 @@ def played(cluster, originals, tmp_path_factory):
         "apply": role("resource_slice", **WHOLE),
         "count": {"name": "Count", "patchwork.kube.dra_pool_status": {"driver": DRIVER}},
         "repeat": role("resource_slice", **WHOLE),
+        "other device": role("resource_slice", **{**WHOLE, "taints": [{**REPAIR, "device": "gpu-1"}]}),
+        "one back": role("resource_slice", **NODE_A, taints=[{**REPAIR, "device": "gpu-1"}], state="absent"),
         "other node": role("resource_slice", **NODE_B, taints=[REPAIR]),
         "less": role("resource_slice", **NODE_A, taints=[REPAIR], devices=WHOLE["devices"][1:], force_conflicts=True),
         "undo": role("resource_slice", **NODE_A, state="absent"),
@@ -136,7 +139,40 @@ def test_one_patch_name_on_two_nodes_leaves_the_other_node_tainted(played):
     steps, output = played
     assert tainted(steps["other node"]) == [("node-a", "gpu-0"), ("node-a", "gpu-2"), ("node-b", "*")]
     assert tainted(steps["undo"]) == [("node-b", "*")]
-    assert "leaves alone: node-b" in output
+    assert "leaves alone: node-b/*" in output
+
+
+def test_a_device_stays_tainted_until_a_call_names_it(played):
+    steps, output = played
+    assert tainted(steps["other device"]) == [("node-a", "gpu-0"), ("node-a", "gpu-1"), ("node-a", "gpu-2")]
+    assert "leaves alone: node-a/gpu-0 (example.com/repair:NoExecute), node-a/gpu-2" in output
+    assert tainted(steps["one back"]) == [("node-a", "gpu-0"), ("node-a", "gpu-2")]
+    assert slices(steps["one back"]) == slices(steps["apply"])
+
+
+def test_a_release_whose_scheduler_would_crash_gets_no_rule_and_can_lose_one(cluster, api, play, proxy, unique):
+    driver = f"{unique}.example.com"
+    published = api.create(resource_slice(unique, driver, "a", [gpu("gpu-0")]), "driver")
+    target = {"patch_name": unique, "driver": driver, "node_name": "a"}
+    rule = {
+        "kind": "DeviceTaintRule",
+        "name": unique,
+        "definition": {"spec": {"taint": {**REPAIR, "effect": "NoSchedule"}}},
+    }
+    version = {"major": "1", "minor": "36+", "gitVersion": "v1.36.10-gke.1"}
+    proxy.rule = lambda request: (200, version) if request.path.startswith("/version") else None
+    env = {"K8S_AUTH_HOST": proxy.url}
+    play([role("resource_slice", **target, taints=[REPAIR])], env=env)
+
+    version["gitVersion"], writes = "v1.36.2+k3s1", len(proxy.writes)
+    refused = play([role("resource_slice", **target, taints=[REPAIR], labels={"a": "b"})], env=env, check=False)
+    direct = run_task(PATCH, cluster, host=proxy.url, patch_name=unique, if_missing="create", fails=True, **rule)
+    assert all("Upgrade to 1.36.3" in result["msg"] for result in (refused.results[-1]["result"], direct))
+    assert len(proxy.writes) == writes
+
+    assert play([role("resource_slice", **target, taints=[REPAIR], state="absent")], env=env).changed
+    assert rules(api.request("GET", RULES)["items"], driver) == []
+    api.delete(published)
 
 
 def test_undo_ends_at_the_original(steps, originals):

@@ -62,7 +62,7 @@ def test_undo_finds_its_rules_after_the_slices_are_gone(made_for, undo, count):
 
 def test_rule_names_are_valid_and_differ_where_the_rules_do():
     pool = in_pool(NODE_A, "Rack/" + "x" * 240)
-    taints = [*TAINTS, *TAINTS, {"key": "repair", "value": "a"}, {"key": "repair", "device": "gpu-0"}]
+    taints = [*TAINTS, {**TAINTS[0]}, {"key": "repair", "value": "a"}, {"key": "repair", "device": "gpu-0"}]
     names = [
         rule["metadata"]["name"]
         for patch_name in ("A_b", "a.b")
@@ -107,9 +107,9 @@ def test_a_definition_adds_to_the_variables_and_may_not_contradict_them():
         runtime_class.plan(variables("runtime_class", name="a", handler="b", definition={"handler": "c"}))
 
 
-def plan_on(minor, rules, effect="NoSchedule"):
+def plan_on(minor, rules, effect="NoSchedule", patch=3):
     given = variables("resource_slice", name="a", taints=[{"key": "repair", "effect": effect}])
-    return slice_role.plan(given, {**found([NODE_A]), "minor": minor}, rules)
+    return slice_role.plan(given, {**found([NODE_A]), "minor": minor, "patch": patch}, rules)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,51 @@ def test_a_release_that_may_ignore_a_rule_is_warned_of():
         minor for minor in range(33, 39) if "DRADeviceTaintRules" in str(plan_on(minor, found([])).get("warnings"))
     ]
     assert warned == [35, 36]
+
+
+@pytest.mark.parametrize(
+    ("minor", "patch", "is_refused"), [(35, 2, False), (36, 0, True), (36, 2, True), (36, 3, False), (37, 0, False)]
+)
+def test_no_taint_is_made_where_it_would_crash_the_scheduler(minor, patch, is_refused):
+    if is_refused:
+        with pytest.raises(PatchworkError, match=r"Upgrade to 1\.36\.3"):
+            plan_on(minor, found([]), patch=patch)
+    else:
+        assert plan_on(minor, found([]), patch=patch)["rules"]
+
+
+FAN, HEAT = {"device": "gpu-0", "key": "fan"}, {"device": "gpu-0", "key": "heat", "effect": "NoExecute", "value": "9"}
+OTHER, POOL = {"device": "gpu-1", "key": "fan"}, {"key": "move"}
+
+
+@pytest.mark.parametrize(
+    ("values", "gone"),
+    [
+        ({"taints": [OTHER]}, []),
+        ({"taints": [FAN]}, [HEAT]),
+        ({"taints": [POOL]}, [FAN, HEAT, OTHER]),
+        ({"labels": {"a": "b"}}, []),
+        ({"state": "absent"}, [FAN, HEAT, OTHER, POOL]),
+        ({"state": "absent", "taints": [FAN]}, [FAN]),
+        ({"state": "released", "taints": [FAN]}, [FAN]),
+        ({"state": "absent", "taints": [{"key": "fan"}]}, [FAN, OTHER]),
+        ({"state": "absent", "taints": [{"device": "gpu-0", "key": "heat"}]}, [HEAT]),
+        ({"state": "absent", "taints": [{**HEAT, "effect": "NoSchedule"}]}, []),
+        ({"state": "absent", "taints": [{**HEAT, "value": "8"}]}, []),
+        ({"state": "absent", "taints": [{**POOL, "device": "gpu-0"}]}, []),
+    ],
+)
+def test_a_call_removes_only_the_taints_that_it_names_and_warns_of_the_others(values, gone):
+    taints = [FAN, HEAT, OTHER, POOL]
+    rules = slice_plan([NODE_A], taints=taints)["rules"]
+    plan = slice_plan([NODE_A], rules, **values)
+    names = [rule["metadata"]["name"] for rule, taint in zip(rules, taints, strict=True) if taint in gone]
+    assert [item["metadata"]["name"] for item in plan["undo"]] == names
+    unmentioned = [taint for taint in taints if taint not in gone]
+    if "state" not in values:
+        unmentioned = [taint for taint in unmentioned if taint not in values.get("taints", [])]
+    warned = re.findall(r"node-a/(\S+) \((\w+):", str(plan.get("warnings")))
+    assert sorted(warned) == sorted((taint.get("device", "*"), taint["key"]) for taint in unmentioned)
 
 
 def test_the_effect_none_is_taken_from_1_35():

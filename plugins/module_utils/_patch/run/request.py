@@ -12,6 +12,7 @@ from ..._fields.pointer import Pointer
 from ..._fields.values import Object
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
+from ..._kube.releases import check_taint_rules
 from ..._redact import check_secret_keys, is_secret
 from ..enforce import checks
 from ..model import intent
@@ -152,6 +153,8 @@ def _target_set(
             "if_missing: create needs a name in one namespace, as label_selectors, field_selectors, all_objects and "
             "all_namespaces cannot say what to create."
         )
+    if (resource.kind, params["if_missing"], params["state"]) == ("DeviceTaintRule", "create", "present"):
+        check_taint_rules(client.discovery.minor_release(), client.discovery.patch_release())
     return TargetSet(resource, selection, patch)
 
 
