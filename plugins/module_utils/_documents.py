@@ -19,6 +19,7 @@ MAX_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 _BLANK = re.compile(r"\s*")
+_STRUCTURE_IN_DATA = re.compile(r'"(data|stringData)"\s*:\s*\{(?:"(?:[^"\\]|\\.)*"|[^"{}\[])*[{\[]')
 
 _TAG = "tag:yaml.org,2002:"
 
@@ -83,7 +84,9 @@ def _parse_json(text: str, source: str) -> list[Any] | None:
         mapping: dict[str, Any] = {}
         for key, value in pairs:
             if key in mapping:
-                raise PatchworkError(f"{source} has the key {key!r} twice in one object. Keep one of them.")
+                # The decoder does not say where the key stands, so it could be inside any Secret's value.
+                shown = "a key" if _STRUCTURE_IN_DATA.search(text) else f"the key {key!r}"
+                raise PatchworkError(f"{source} has {shown} twice in one object. Keep one of them.")
             mapping[key] = value
         return mapping
 
@@ -175,13 +178,14 @@ def _loader(source: str) -> Any:
     return Loader
 
 
-def _check_keys(node: Any, source: str, visited: set[int]) -> None:
+def _check_keys(node: Any, source: str, visited: set[int], parents: tuple[str, ...] = ()) -> None:
     if isinstance(node, yaml.ScalarNode) or id(node) in visited:
         return
     visited.add(id(node))
-    children = node.value
+    children = [("", item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
-        children, seen = [value for _key, value in node.value], set()
+        children, seen = [(key.value, value) for key, value in node.value], set()
+        may_be_in_secret = "data" in parents[:-1] or "stringData" in parents[:-1]
         for key, value in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
@@ -191,12 +195,12 @@ def _check_keys(node: Any, source: str, visited: set[int]) -> None:
                 )
             if key.tag == _TAG + "merge":
                 continue
-            if key.value in seen and value.tag == _TAG + "null":
+            if key.value in seen and (may_be_in_secret or value.tag == _TAG + "null"):
                 # What follows a comma in an unquoted value is read as a key without a value.
                 raise PatchworkError(f"{source} repeats a key at line {line}. Keep one, and quote values with commas.")
             if key.value in seen:
                 raise PatchworkError(f"{source} repeats the key {key.value!r} at line {line}. Keep one of them.")
             seen.add(key.value)
             key.tag = _TAG + "str"
-    for child in children:
-        _check_keys(child, source, visited)
+    for name, child in children:
+        _check_keys(child, source, visited, (*parents, name))

@@ -34,6 +34,25 @@ def test_a_value_that_yaml_cut_into_keys(api, secret, patch, read, text, words):
     assert api.get(secret) == secret
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stringData: {token: {hunter2}}",
+        "data: {token: {hunter2}}",
+        "stringData: {token: [{hunter2}]}",
+        "stringData: {token: {hunter2: .inf}}",
+        "stringData: {token: {hunter2: {$patch: delete}}}",
+        "stringData: {token: {hunter2: 1, hunter2: 2}}",
+        '{"stringData": {"other": "}", "token": {"hunter2": 1, "hunter2": 2}}}',
+        "stringData: [{hunter2}]",
+    ],
+)
+def test_a_value_that_was_read_as_a_structure(api, secret, patch, text):
+    result = patch(secret, text, fails=True)
+    assert "hunter2" not in json.dumps(result)
+    assert api.get(secret) == secret
+
+
 def test_a_quoted_value_may_have_a_comma(api, secret, patch):
     patch(secret, 'stringData: {password: "ab,hunter2"}')
     assert api.get(secret)["data"] == {"password": encode("ab,hunter2")}

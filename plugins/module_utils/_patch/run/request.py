@@ -135,6 +135,10 @@ def _target_set(
         )
     if params["enforce"] and params["state"] == "present":
         checks.refuse_kind(resource.group, resource.kind)
+    if is_secret(resource.type_meta):
+        # This comes before any check that names a path, as a key inside a value is a part of that value.
+        check_secret_keys(body)
+        body = intent.secret_body(body)
     parsed = list(map(Pointer.parse, pointers))
     patch = replace(
         patch,
@@ -170,10 +174,8 @@ def _fields(resource: Resource, body: Object, subresource: str | None, warn: Cal
         if list(body) == ["status"] and body["status"]:
             warn("The definition names only status, which is ignored. Set subresource: status to patch it.")
         body = {name: value for name, value in body.items() if name != "status"}
-    if is_secret(resource.type_meta):
-        check_secret_keys(body)
     intent.check_values(body)
-    return intent.secret_body(body) if is_secret(resource.type_meta) else body
+    return body
 
 
 def _check_merges(patches: list[Patch]) -> None:
