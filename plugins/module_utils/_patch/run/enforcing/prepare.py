@@ -22,6 +22,7 @@ from .. import refusals
 from ..cache import TaskCache
 from ..outage import Outage
 from ..targets import Target, TargetSet
+from . import controllers
 from .policies import Policies
 from .unpatched import Rehearsal, UnpatchedPlanner
 
@@ -85,6 +86,7 @@ class Preparer:
         if not objects:
             warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
         views = _each(objects, lambda obj: OwnersView.of(obj, self._patch.name))
+        controllers.refuse_loops(self._cache.client, self._targets, self._rules, [view.obj for view in views.values()])
         if unchanged := self._unchanged_policy():
             header = unchanged.source.header
             behind = {name: obj for name, obj in objects.items() if not views[name].is_current(header)}
