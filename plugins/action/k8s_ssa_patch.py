@@ -3,9 +3,9 @@ from __future__ import annotations
 from ..plugin_utils._preload import preloading
 
 with preloading():
-    from ..module_utils._patch.view.report import HAS_JSONPATCH
     from ..module_utils._tasks import k8s_ssa_patch
     from ..module_utils._tasks.base import Params
+    from ..module_utils._tasks.report import HAS_JSONPATCH
     from ..plugin_utils._action import TaskAction
     from ..plugin_utils._files import Files
 

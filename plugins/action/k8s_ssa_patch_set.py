@@ -8,10 +8,10 @@ from ansible.utils.display import Display
 from ..plugin_utils._preload import preloading
 
 with preloading():
-    from ..module_utils._patch.view.report import HAS_JSONPATCH
     from ..module_utils._sets import documents
     from ..module_utils._tasks import k8s_ssa_patch_set
     from ..module_utils._tasks.base import Params
+    from ..module_utils._tasks.report import HAS_JSONPATCH
     from ..plugin_utils._action import TaskAction
     from ..plugin_utils._files import Files
     from ..plugin_utils._set_folder import read_set, with_definition

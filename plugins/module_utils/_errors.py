@@ -52,6 +52,12 @@ class ApiError(PatchworkError):
         return self.status == 403 and bool(re.search(r'User ".*" cannot ', self.detail))
 
 
+def abbreviate(names: Iterable[str], most: int = 10) -> str:
+    """Return the first few distinct names in order, and how many more there are."""
+    ordered = sorted(set(names))
+    return ", ".join(ordered[:most]) + (f" and {len(ordered) - most} more" if ordered[most:] else "")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing."""
     by_lower = {name.lower(): name for name in known}

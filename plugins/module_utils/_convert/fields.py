@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._errors import PatchworkError, did_you_mean
-
-Object = dict[str, Any]
+from .._fields.values import Object
 
 
 def no_equivalent(field: str, target: str, hint: str = "") -> PatchworkError:

@@ -6,8 +6,9 @@ import re
 from typing import Any
 
 from .._errors import NotServed, PatchworkError
+from .._fields.values import Object
 from . import selecting, slices
-from .fields import Object, move_pointer, no_equivalent, renamed, segments
+from .fields import move_pointer, no_equivalent, renamed, segments
 
 _SLICE_VERSIONS = [f"resource.k8s.io/{version}" for version in ("v1", "v1beta2", "v1beta1", "v1alpha3")]
 _NAMED_RESOURCES = "resource.k8s.io/v1alpha2"

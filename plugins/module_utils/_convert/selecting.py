@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .fields import Object, as_list, as_map, no_equivalent, segments
+from .._fields.values import Object
+from .fields import as_list, as_map, no_equivalent, segments
 
 _GROUP = "resource.k8s.io"
 _ALPHA3 = f"{_GROUP}/v1alpha3"

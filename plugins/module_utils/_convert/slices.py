@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._errors import PatchworkError
-from .fields import Object, as_list, as_map, move_pointer, no_equivalent, renamed, segments
+from .._fields.values import Object
+from .fields import as_list, as_map, move_pointer, no_equivalent, renamed, segments
 
 _NAMED = "resource.k8s.io/v1alpha2"
 _BARE_CAPACITY = "resource.k8s.io/v1alpha3"

@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Optional
 
-from .._errors import did_you_mean
+from .._errors import abbreviate, did_you_mean
 from .counters import Counters, InvalidCounters
 from .device_plugins import plugin_pools
 from .model import ClusterState, Device, Filters, Hold, NodeInfo, Taint
 from .nodes import out_of_service
 from .pools import Pool, assemble, validation_error
 from .selection import ClosedNodes, DeviceFilter, Tainter
-from .wording import some
 
 ALLOCATED, UNAVAILABLE, AVAILABLE = "allocated", "unavailable", "available"
 
@@ -94,7 +93,7 @@ def count(cluster: ClusterState, filters: Filters) -> Count:
         counted = [pool for pool in counted if pool.devices or pool.error]
         if pools and not counted:
             warnings.append(
-                f"device_class and device_selectors select no device in: {some(pool.label for pool in pools)}."
+                f"device_class and device_selectors select no device in: {abbreviate(pool.label for pool in pools)}."
             )
     holds = [hold for pool in counted for state in pool.devices for hold in state.holds if hold.device]
     unlisted = _on_unlisted_devices(cluster.holds, published, pools, filters)
@@ -116,7 +115,7 @@ def _narrow(pools: list[Pool], filters: Filters) -> tuple[list[Pool], list[str]]
             before, pools = pools, [pool for pool in pools if value in names_of(pool)]
             if not pools:
                 known = {name for pool in before for name in names_of(pool)}
-                choices = f"The choices are: {some(known)}." if known else "These pools name no node."
+                choices = f"The choices are: {abbreviate(known)}." if known else "These pools name no node."
                 return [], [f"No pool matches {option} {value}.{did_you_mean(value, known)} {choices}"]
     return pools, []
 

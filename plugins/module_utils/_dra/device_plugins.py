@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
-from .._errors import did_you_mean
+from .._errors import abbreviate, did_you_mean
+from .._fields.values import Object
 from .._quantity import parse_quantity
 from .model import Hold, Holder, NodeInfo, Reach, ResourceSlice
 from .pools import Pool
-from .wording import some
 
 # The pods that the scheduler counts against a node. One that is being deleted still counts.
 UNFINISHED_PODS = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
-
-Object = Mapping[str, Any]
 
 
 def read_pod_holds(resources: Collection[str], pod: Object) -> list[Hold] | None:
@@ -63,7 +60,7 @@ def plugin_pools(nodes: Sequence[NodeInfo], resources: Sequence[str]) -> tuple[l
         for resource in resources
         for node in offering.get(resource, ())
     ]
-    choices = f"The nodes offer: {some(offering)}." if offering else "The nodes offer none."
+    choices = f"The nodes offer: {abbreviate(offering)}." if offering else "The nodes offer none."
     warnings = [
         f"No node offers the extended resource {resource}.{did_you_mean(resource, offering)} {choices}"
         for resource in resources

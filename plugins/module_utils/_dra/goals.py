@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Union
 
+from .._errors import abbreviate
 from .count import AVAILABLE, Count, DeviceState, PoolCount
 from .model import Hold, NodeSelector, Reach
-from .wording import describe_holder, some
+from .wording import describe_holder
 
 _ANY_NODE = ""
 _Place = Union[str, NodeSelector]
@@ -44,7 +45,7 @@ def _not_idle(count: Count) -> str | None:
     if count.holds:
         return _holders(count.holds)
     if invalid := [pool.pool.label for pool in count.pools if pool.error]:
-        return f"an invalid pool is never idle: {some(invalid)}"
+        return f"an invalid pool is never idle: {abbreviate(invalid)}"
     if not any(pool.devices for pool in count.pools):
         return "no published device matches, and that never counts as idle"
     return None
@@ -59,7 +60,7 @@ def _holders(holds: Sequence[Hold]) -> str:
         )
         return f"{describe_holder(hold.holder, hold.admin)} holds {held}"
 
-    return some(map(describe, holds))
+    return abbreviate(map(describe, holds))
 
 
 def _most_on_one_node(pools: Sequence[PoolCount], closed_nodes: Collection[str]) -> int:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
+from .._fields.values import Object
 from .._quantity import parse_quantity
 from .model import NodeInfo, NodeRequirement, NodeSelector, Reach, Taint, Toleration
 
 CORDONED = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 NOT_READY = Taint("node.kubernetes.io/not-ready", "", "NoSchedule")
 _UNREADY_KEYS = (NOT_READY.key, "node.kubernetes.io/unreachable")
-
-Object = Mapping[str, Any]
 
 
 def read_node(item: Object) -> NodeInfo:

@@ -7,10 +7,10 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._errors import abbreviate
 from .count import ALLOCATED, AVAILABLE, UNAVAILABLE, Count, DeviceState, PoolCount
 from .model import Holder
 from .summaries import partition_summary, shareable_summary
-from .wording import some
 
 Entry = dict[str, Any]
 Warn = Callable[[str], None]
@@ -37,10 +37,14 @@ def answer(pools: Sequence[Entry], pool_count: int, limit: int | None, warn: War
     faulty = [pool for pool in pools if pool["validation_error"]]
     if invalid := [_fault(pool) for pool in faulty if not _is_counted(pool)]:
         warn(
-            f"These pools are invalid and left out of the summary: {some(invalid)}. If that lasts, check their driver."
+            f"These pools are invalid and left out of the summary: {abbreviate(invalid)}. "
+            "If that lasts, check their driver."
         )
     if counted := [_fault(pool) for pool in faulty if _is_counted(pool)]:
-        warn(f"These pools are counted, but the cluster found a fault in them: {some(counted)}. Check their driver.")
+        warn(
+            f"These pools are counted, but the cluster found a fault in them: {abbreviate(counted)}. "
+            "Check their driver."
+        )
     by_driver = itertools.groupby(pools, key=lambda pool: pool["driver"])
     drivers = [{"driver": driver, **_summary(list(members))} for driver, members in by_driver]
     shown, is_whole = list(pools[:limit]), len(pools) >= pool_count
@@ -95,9 +99,11 @@ def pool_entries(count: Count, partition_attribute: str | None, with_devices: bo
             untyped += lacking
         entries.append(entry)
     if untyped:
-        warn(f"partition_summary leaves out what lacks its attribute: {some(untyped)}. Check partition_attribute.")
+        warn(
+            f"partition_summary leaves out what lacks its attribute: {abbreviate(untyped)}. Check partition_attribute."
+        )
     if unlisted:
-        warn(f"devices is null where a node has more than {_MOST_UNNAMED_DEVICES} of: {some(unlisted)}.")
+        warn(f"devices is null where a node has more than {_MOST_UNNAMED_DEVICES} of: {abbreviate(unlisted)}.")
     return entries
 
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import collections
 from collections.abc import Mapping, Sequence
 
-from .._errors import PatchworkError, did_you_mean
+from .._errors import PatchworkError, abbreviate, did_you_mean
 from .expressions import Selector, SelectorFailed, variables_of
 from .model import ClusterState, Device, Filters, NodeInfo, Reach, Taint, TaintRule
 from .nodes import NOT_READY, NodeIndex, out_of_service
 from .pools import Pool
-from .wording import some
 
 Classes = Mapping[str, tuple[str, ...]]
 
@@ -19,7 +18,7 @@ class DeviceFilter:
     def __init__(self, filters: Filters, classes: Classes) -> None:
         name = filters.device_class
         if name is not None and name not in classes:
-            known = f"The classes are: {some(classes)}." if classes else "The cluster has none."
+            known = f"The classes are: {abbreviate(classes)}." if classes else "The cluster has none."
             raise PatchworkError(f"There is no DeviceClass {name}.{did_you_mean(name, classes)} {known}")
         self._node = filters.node_name
         # The class goes first, as in the scheduler, so that an expression meets only the devices of that class.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from .._kube.client import Client, Object
+from .._fields.values import Object
+from .._kube.client import Client
 from .._kube.discovery import Resource
 from .._kube.selectors import equals
 from .model import ResourceSlice

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
+from .._fields.values import Object
 from .._quantity import NANO, parse_quantity
 from .model import Amounts, Device, Hold, Holder, Reach, ResourceSlice, Taint, TaintRule, Version
 from .nodes import read_selector
 
 GROUP = "resource.k8s.io"
 NEWEST_FIRST = ("v1", "v1beta2", "v1beta1", "v1alpha3", "v1alpha2")
-
-Object = Mapping[str, Any]
 
 
 def read_slice(item: Object) -> ResourceSlice:

@@ -2,16 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from .._errors import abbreviate
 from .model import Holder
-
-
-def some(names: Iterable[str], most: int = 10) -> str:
-    """The first few distinct names in order, and how many more there are."""
-    ordered = sorted(set(names))
-    more = f" and {len(ordered) - most} more" if len(ordered) > most else ""
-    return ", ".join(ordered[:most]) + more
 
 
 def plural(number: int, noun: str) -> str:
@@ -25,4 +17,4 @@ def users_of(holder: Holder) -> list[str]:
 def describe_holder(holder: Holder, admin: bool = False) -> str:
     if holder.claim is None:
         return f"pod {holder.namespace}/{holder.pods[0]}"
-    return f"{holder.namespace}/{holder.claim} ({some(['admin access'] * admin + users_of(holder)) or 'no pod'})"
+    return f"{holder.namespace}/{holder.claim} ({abbreviate(['admin access'] * admin + users_of(holder)) or 'no pod'})"

@@ -7,14 +7,14 @@ from typing import Union
 
 from .blocks import Block
 from .flags import Flag, FlagName
-from .segments import Key, Like, Value
+from .segments import Key, UnkeyedItem, Value
 from .text import Text
 
-ItemSegment = Union[Key, Value, Like, Flag, FlagName, Block]
+ItemSegment = Union[Key, Value, UnkeyedItem, Flag, FlagName, Block]
 Segment = Union[str, int, ItemSegment, Text]
 Path = tuple[Segment, ...]
 
-ITEM_SEGMENTS = (Key, Value, Like, Flag, FlagName, Block)
+ITEM_SEGMENTS = (Key, Value, UnkeyedItem, Flag, FlagName, Block)
 # These stand for a run of items, so the value at them is a list.
 RUNS = (Flag, FlagName, Block)
 

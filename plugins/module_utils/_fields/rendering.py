@@ -7,7 +7,7 @@ from typing import Any
 from .blocks import Block
 from .flags import Flag, FlagName
 from .paths import Path, Segment
-from .segments import Key, Like, Value
+from .segments import Key, UnkeyedItem, Value
 from .text import Text
 from .values import canonical, is_scalar
 
@@ -42,7 +42,7 @@ def _token(segment: Segment) -> str:
     if isinstance(segment, Block):
         first, *more = filter(str.strip, segment.lines)
         return f"={first}{' ...' if more else ''}"
-    return str(segment.at if isinstance(segment, Like) else segment)
+    return str(segment.at if isinstance(segment, UnkeyedItem) else segment)
 
 
 def spelled(value: Any) -> str:

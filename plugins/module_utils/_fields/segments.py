@@ -62,7 +62,7 @@ class Value(NamedTuple):
         return json.loads(self.text)
 
 
-class Like(NamedTuple):
+class UnkeyedItem(NamedTuple):
     """An item with no key, known by the part of it that patches leave alone. That `pattern` is JSON.
 
     It is the `nth` of the items that contain the pattern. When their number is no longer `copies`, nothing tells

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import ApiError, PatchworkError
+from .._fields.values import Object
 from .config import Connection
 from .discovery import Discovery, Resource, api_path
 from .output import Output
@@ -14,8 +15,6 @@ from .transport import Transport
 PAGE_SIZE = 500
 _LIST_ATTEMPTS = 4
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
-
-Object = dict[str, Any]
 
 
 class Client:

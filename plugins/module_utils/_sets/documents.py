@@ -35,14 +35,14 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Document:
+class SetDocument:
     params: Params
     origin: Origin
 
 
-def by_patch(given: Sequence[Params]) -> dict[str, list[Document]]:
+def by_patch(given: Sequence[Params]) -> dict[str, list[SetDocument]]:
     """In their order. Documents that share a name are one patch on several targets."""
-    patches: dict[str, list[Document]] = {}
+    patches: dict[str, list[SetDocument]] = {}
     for number, options in enumerate(given, 1):
         document = _checked(options, number)
         name, origin = document.params["patch_name"], document.origin
@@ -62,7 +62,7 @@ def task_params(**options: Any) -> Params:
     return params
 
 
-def _checked(given: Params, number: int) -> Document:
+def _checked(given: Params, number: int) -> SetDocument:
     origin = Origin(**given[ORIGIN]) if ORIGIN in given else Origin(f"Item {number} of patches")
     options = PATCH_TASK.expand_shorthand({name: value for name, value in given.items() if name != ORIGIN})
     for name in options:
@@ -77,7 +77,7 @@ def _checked(given: Params, number: int) -> Document:
     except PatchworkError as error:
         advice = " Without patch_name, it is the name of the file." * origin.is_file
         raise origin.error(error.msg + advice, "patch_name") from None
-    return Document(checked.validated_parameters, origin)
+    return SetDocument(checked.validated_parameters, origin)
 
 
 def _about_unknown(name: str) -> str:

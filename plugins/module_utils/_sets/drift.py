@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._errors import abbreviate
 from .._fields.ownership import MANAGER_PREFIX
 from .._fields.paths import Path
 from .._fields.rendering import render
 from .._fields.values import Object
+from .._patch import describe
 from .._patch.model import record
 from .._patch.model.intent import Patch
 from .._patch.model.live import Live
 from .._patch.model.record import UnreadableRecord
-from .._patch.run.execute import Mode, Outcome
-from .._patch.view import describe
+from .._patch.ordinary.execute import Mode, Outcome
 
 INTACT, MISSING, OVERWRITTEN, OUTDATED = "intact", "missing", "overwritten", "outdated"
 ORPHANED, FAILED, UNKNOWN = "orphaned", "failed", "unknown"
@@ -87,9 +88,9 @@ def who_overwrote(obj: Object, entry: Object) -> str:
         managers = _managers(live, name, owned_at[pointer]) if pointer in owned_at else []
         fields.setdefault(" and ".join(managers), []).append(pointer)
     return " ".join(
-        f"{who} overwrote {some(pointers)}."
+        f"{who} overwrote {abbreviate(pointers, _SHOWN)}."
         if who
-        else f"{some(pointers)} was changed or removed, and the server does not say by whom."
+        else f"{abbreviate(pointers, _SHOWN)} was changed or removed, and the server does not say by whom."
         for who, pointers in fields.items()
     )
 
@@ -110,12 +111,8 @@ def message_of(findings: Iterable[Finding]) -> str:
     for finding in sorted(findings, key=lambda finding: BY_URGENCY.index(finding.status)):
         if finding.text:
             labels.setdefault(finding.text, []).extend(filter(None, [finding.label]))
-    said = [f"{some(objects)}: {text}" if objects else text for text, objects in labels.items()]
+    said = [f"{abbreviate(objects, _SHOWN)}: {text}" if objects else text for text, objects in labels.items()]
     return " ".join(said[:_SHOWN]) + " See objects for the rest." * bool(said[_SHOWN:])
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + f" and {len(names) - _SHOWN} more" * bool(names[_SHOWN:])
 
 
 def stamp_of(entries: Iterable[Object | None]) -> Object:

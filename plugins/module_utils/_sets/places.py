@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from .._kube.discovery import Resource
-from .._patch.run.targets import Selection, Target, label
+from .._patch.ordinary.targets import Selection, Target, label
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .._fields.document import get
 from .._fields.rendering import spelled
 from .._fields.values import ABSENT
 from .._patch.model.intent import Patch
-from .._patch.run.targets import TargetSet
+from .._patch.ordinary.targets import TargetSet
 
 _TERM = re.compile(
     r"(?P<missing>!)?\s*(?P<key>[\w./-]+)\s*(?P<sign>!=|==?|[<>]|notin\b|in\b)?\s*(?P<values>\(.*?\)|[^,]*)"

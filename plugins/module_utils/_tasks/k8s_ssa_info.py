@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any, Optional
 
 from .._errors import PatchworkError
-from .._kube.client import Client, Object
+from .._fields.values import Object
+from .._kube.client import Client
+from .._patch import describe
+from .._patch.enforced.in_force import InForce
 from .._patch.model.intent import check_name
-from .._patch.run import search
-from .._patch.run.enforcing.in_force import InForce
-from .._patch.run.targets import TARGET_OPTIONS, Selection, label, served_as
-from .._patch.view import describe
+from .._patch.options import TARGET_OPTIONS
+from .._patch.ordinary.targets import Selection, label, served_as
+from .._patch.verbs import search
 from .._redact import mask_object
 from .base import Params, Result, Run, Task
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from .._errors import PatchworkError
 from .._fields.ownership import MANAGER_PREFIX
 from .._kube.client import Client
-from .._patch.run.perform import perform
+from .._patch.options import MUTUALLY_EXCLUSIVE, OPTIONS, expand_shorthand
+from .._patch.verbs.perform import perform
 from .base import Params, Result, Run, Task
-from .patch_options import ARGUMENT_SPEC, MUTUALLY_EXCLUSIVE, expand_shorthand, request_of
+from .patch_options import request_of
 from .patch_result import result_of
 
 
@@ -25,7 +26,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
 
 TASK = Task(
     name="k8s_ssa_patch",
-    argument_spec=ARGUMENT_SPEC,
+    argument_spec=OPTIONS,
     run=_run,
     returns={"field_manager": None, "objects": [], "result": None, "conflicts": [], "policies": []},
     mutually_exclusive=MUTUALLY_EXCLUSIVE,

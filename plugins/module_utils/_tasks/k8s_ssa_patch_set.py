@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from .._errors import NotServed, PatchworkError
+from .._errors import NotServed, PatchworkError, abbreviate
 from .._kube.client import Client
 from .._redact import scrub
 from .._sets import documents, drift, inventory
-from .._sets.documents import Document
-from .._sets.results import patch_result
-from .._sets.run.members import Member, member_of
-from .._sets.run.prune import Leftovers
-from .._sets.run.steps import Runner
-from .._sets.run.store import Store
-from .._sets.run.sync import Sync
+from .._sets.documents import SetDocument
+from .._sets.members import Member, member_of
+from .._sets.prune import Leftovers
+from .._sets.steps import Runner
+from .._sets.store import Store
+from .._sets.sync import Sync
 from .base import Params, Result, Run, Task
+from .set_result import patch_result
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str", "required": True},
@@ -57,7 +57,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     return {**result, "msg": scrub(_summary(entries, store, is_absent), run.secrets)}
 
 
-def _patches(params: Params) -> dict[str, list[Document]]:
+def _patches(params: Params) -> dict[str, list[SetDocument]]:
     """The controller has turned `src` into `patches`."""
     inventory.check_set_name(params["name"] or "")
     if not (params["inventory_namespace"] or "").strip():
@@ -70,7 +70,7 @@ def _patches(params: Params) -> dict[str, list[Document]]:
     return documents.by_patch(params["patches"] or [])
 
 
-def _served_members(patches: dict[str, list[Document]], runner: Runner) -> list[Member]:
+def _served_members(patches: dict[str, list[SetDocument]], runner: Runner) -> list[Member]:
     """A kind that the server does not have has no patch to undo."""
     members = []
     for name in patches:
@@ -105,7 +105,7 @@ def _warn_of_adoption(set_name: str, sync: Sync, entries: list[Result], run: Run
     if adopted and not sync.listed:
         run.warn(
             f"The set {set_name} has no inventory, and adopts patches that are on the cluster already: "
-            f"{drift.some(adopted)}. If its inventory was lost, it cannot prune what had left it by then. "
+            f"{abbreviate(adopted, 3)}. If its inventory was lost, it cannot prune what had left it by then. "
             "The playbook patchwork.kube.patch_report shows such patches as in no set."
         )
 

@@ -2,69 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from typing import Any
-
 from ansible.module_utils.basic import missing_required_lib
 
 from .._errors import PatchworkError
 from .._fields.pointer import Pointer
 from .._kube.client import Client
+from .._patch.model.awaited_field import AwaitedField
 from .._patch.model.intent import check_name
-from .._patch.model.merges import MERGE_OPTIONS
-from .._patch.run.execute import Mode
-from .._patch.run.request import Request, target_sets_of
-from .._patch.run.targets import TARGET_OPTIONS
-from .._patch.run.wait import Wait
-from .._patch.view import report
-from .._patch.view.awaited_field import AwaitedField
+from .._patch.options import TARGET_OPTIONS
+from .._patch.ordinary.execute import Mode
+from .._patch.ordinary.wait import Wait
+from .._patch.verbs.request import Request, target_sets_of
+from . import report
 from .base import Params, Run
-
-ARGUMENT_SPEC: dict[str, Any] = {
-    **TARGET_OPTIONS,
-    "patch_name": {"type": "str", "required": True},
-    "state": {"type": "str", "choices": ["present", "absent", "released"], "default": "present"},
-    "everywhere": {"type": "bool", "default": False},
-    "definition": {"type": "raw"},
-    "src": {"type": "path"},
-    "force_conflicts": {"type": "bool", "default": False},
-    "force_from": {"type": "list", "elements": "str"},
-    "reason": {"type": "str"},
-    "enforce": {"type": "bool", "default": False},
-    "merge": {"type": "list", "elements": "dict", "options": MERGE_OPTIONS},
-    "remove": {"type": "raw"},
-    "if_missing": {"type": "str", "choices": ["fail", "skip", "wait", "create"], "default": "fail"},
-    "subresource": {"type": "str", "choices": ["status"]},
-    "wait": {"type": "bool", "default": False},
-    "wait_timeout": {"type": "int", "default": 300},
-    "wait_condition": {
-        "type": "dict",
-        "options": {
-            "type": {"type": "str", "required": True},
-            "status": {"type": "raw", "default": "True"},
-            "reason": {"type": "str"},
-        },
-    },
-    "wait_field": {"type": "dict", "options": {"path": {"type": "str", "required": True}, "value": {"type": "raw"}}},
-    "rollback_on_failure": {"type": "bool", "default": False},
-    "return_object": {"type": "bool", "default": True},
-}
-MUTUALLY_EXCLUSIVE = [("definition", "src")]
-# Ansible reads JSON text and `path=/spec/x` as a dict.
-_DICT_AS_TEXT = re.compile(r"\s*(\{|\w+=)")
-
-
-def expand_shorthand(arguments: Params) -> Params:
-    """A `merge` entry may be only its path. Ansible's validation would cut that at its commas and equals signs."""
-
-    def is_path(entry: Any) -> bool:
-        return isinstance(entry, str) and not _DICT_AS_TEXT.match(entry)
-
-    merge = arguments.get("merge")
-    entries = [merge] if is_path(merge) else merge
-    if not isinstance(entries, list):
-        return arguments
-    return {**arguments, "merge": [{"path": entry} if is_path(entry) else entry for entry in entries]}
 
 
 def request_of(params: Params, client: Client, run: Run) -> Request:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from .._fields.ownership import MANAGER_PREFIX
-from .._patch.run.execute import Outcome
-from .._patch.run.perform import Performed
-from .._patch.run.request import Request
-from .._patch.view import report
+from .._patch.ordinary.execute import Outcome
+from .._patch.verbs.perform import Performed
+from .._patch.verbs.request import Request
 from .._redact import mask_object, scrub
+from . import report
 from .base import Result, Run
 
 _TARGETS_SHOWN = 5

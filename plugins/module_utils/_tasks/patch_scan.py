@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._errors import PatchworkError
+from .._errors import PatchworkError, abbreviate
 from .._kube.client import Client
 from .._sets import drift
-from .._sets.run.scan import Scan, Scanned
+from .._sets.scan import Scan, Scanned
 from .base import Params, Result, Run, Task
 
 
@@ -15,7 +15,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     patches = [_entry(name, scan.patches[name]) for name in sorted(scan.patches)]
     if unread := scan.unread_but(params["optional_kinds"]):
         kind, why = next(iter(unread.items()))
-        message = f"These kinds could not be read, so their patches are not shown: {drift.some(list(unread))}."
+        message = f"These kinds could not be read, so their patches are not shown: {abbreviate(unread, 3)}."
         raise PatchworkError(f"{message} {kind}: {why}", patches=patches)
     if scan.problems:
         raise PatchworkError(" ".join(scan.problems), patches=patches)

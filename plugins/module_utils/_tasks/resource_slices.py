@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .._dra.slice_search import whole_pools
-from .._kube.client import Client, Object
-from .._patch.view import describe
+from .._fields.values import Object
+from .._kube.client import Client
+from .._patch import describe
 from .base import Params, Result, Run, Task
 
 ARGUMENT_SPEC = {

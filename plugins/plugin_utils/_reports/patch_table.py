@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .patches import MARKS, Cluster, Report
+from .patches import MARKS, ClusterRow, Report
 from .rendering import aligned
 
 # Patches are numbered where their names, side by side, would be wider than this.
@@ -34,7 +34,7 @@ def _clusters(report: Report, is_numbered: bool) -> list[str]:
     return [*lines, "   ".join([*(f"{MARKS[status]} {status}" for status in report.statuses), "- not on this cluster"])]
 
 
-def _status(cluster: Cluster, name: str) -> str:
+def _status(cluster: ClusterRow, name: str) -> str:
     if name in cluster.patches:
         return str(cluster.patches[name]["status"])
     return "-" if cluster.is_read else "?"

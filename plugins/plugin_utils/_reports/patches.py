@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleFilterError
 
-from ...module_utils._sets.drift import BY_URGENCY, FAILED, INTACT, UNKNOWN, some
+from ...module_utils._errors import abbreviate
+from ...module_utils._sets.drift import BY_URGENCY, FAILED, INTACT, UNKNOWN
 
 Entry = Mapping[str, Any]
 
@@ -22,7 +23,7 @@ _KEPT = ("status", "msg", "mended", "set", "reason", "applied_by", "applied_at")
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterRow:
     name: str
     server: str | None
     state: str
@@ -50,7 +51,7 @@ class Drift(NamedTuple):
     clusters: list[str]
 
 
-class Patch(NamedTuple):
+class PatchRow(NamedTuple):
     """One patch on all clusters. Each list has the most frequent value first."""
 
     name: str
@@ -71,7 +72,7 @@ class Report:
         self.clusters = list(map(_cluster, results))
 
     @functools.cached_property
-    def patches(self) -> list[Patch]:
+    def patches(self) -> list[PatchRow]:
         names = sorted({name for cluster in self.clusters for name in cluster.patches})
         return [_patch(name, [each.patches[name] for each in self.clusters if name in each.patches]) for name in names]
 
@@ -121,7 +122,7 @@ class Report:
         }
 
 
-def _cluster(result: Entry) -> Cluster:
+def _cluster(result: Entry) -> ClusterRow:
     patches = {patch["patch_name"]: patch for patch in result.get("patches") or ()}
     drifted = [patch for patch in patches.values() if patch["status"] not in (INTACT, UNKNOWN)]
     is_scan, msg = "unread_kinds" in result, result.get("msg") or ""
@@ -135,17 +136,17 @@ def _cluster(result: Entry) -> Cluster:
     else:
         state, msg = (DRIFTED, "The set's inventory was missing or out of date.") if has_drift else (IN_SYNC, "")
     if unread := result.get("unread_kinds"):
-        msg = f"These optional kinds were not read: {some(unread)}."
+        msg = f"These optional kinds were not read: {abbreviate(unread, 3)}."
     name = result.get("context") or result.get("server") or "no cluster"
-    return Cluster(name, result.get("server"), state, msg, patches, has_drift)
+    return ClusterRow(name, result.get("server"), state, msg, patches, has_drift)
 
 
-def _patch(name: str, entries: Sequence[Entry]) -> Patch:
+def _patch(name: str, entries: Sequence[Entry]) -> PatchRow:
     def frequent(key: str) -> list[Any]:
         return [value for value, _count in Counter(entry[key] for entry in entries if key in entry).most_common()]
 
     statuses = Counter(entry["status"] for entry in entries)
-    return Patch(
+    return PatchRow(
         name,
         frequent("set"),
         list(filter(None, frequent("applied_by"))),

@@ -9,8 +9,8 @@ from typing import Any
 from ...module_utils._errors import PatchworkError, did_you_mean
 from ...module_utils._fields.pointer import EVERY
 from ...module_utils._fields.rendering import escape
+from ...module_utils._fields.values import Object
 from .definitions import (
-    Object,
     dig,
     filled,
     joined,

@@ -8,9 +8,8 @@ from typing import Any
 
 from ...module_utils._convert.kinds import convert
 from ...module_utils._errors import NotServed, PatchworkError
+from ...module_utils._fields.values import Object
 from .variables import Variables
-
-Object = dict[str, Any]
 
 # What Kubernetes itself compares. With fewer, dedicated=a would overwrite dedicated=b.
 _TOLERATION_IDENTITY = ["key", "operator", "value", "effect"]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...module_utils._errors import PatchworkError
+from ...module_utils._fields.values import Object
 from . import slice_policy, taint_rules
-from .definitions import Object, filled
+from .definitions import filled
 from .slice_edits import edits
 from .slice_selection import ROLE, describe, listed, select
 from .variables import Variables, require_quantities, require_texts

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._errors import PatchworkError
-from .definitions import Object, filled, joined, metadata_of, own_definition, placement_merges, placement_of
+from ...module_utils._fields.values import Object
+from .definitions import filled, joined, metadata_of, own_definition, placement_merges, placement_of
 from .variables import Variables, require_quantities, require_texts
 
 ROLE = "runtime_class"

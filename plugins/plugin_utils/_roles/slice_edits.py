@@ -6,7 +6,8 @@ from typing import Any
 
 from ...module_utils._convert.slices import convert_body
 from ...module_utils._errors import PatchworkError
-from .definitions import Object, dig, filled, is_named_list, joined, metadata_of, own_definition
+from ...module_utils._fields.values import Object
+from .definitions import dig, filled, is_named_list, joined, metadata_of, own_definition
 from .slice_selection import NAMED_RESOURCES, ROLE, Selection, Slice
 from .variables import Variables
 

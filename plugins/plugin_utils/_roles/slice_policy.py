@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...module_utils._errors import PatchworkError
+from ...module_utils._fields.values import Object
 from ...module_utils._kube.selectors import equals
-from .definitions import Object, dig, filled
+from .definitions import dig, filled
 from .slice_selection import ROLE, Selection
 from .variables import Variables
 

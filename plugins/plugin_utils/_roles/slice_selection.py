@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...module_utils._errors import PatchworkError, did_you_mean
-from .definitions import Object, dig
+from ...module_utils._fields.values import Object
+from .definitions import dig
 from .variables import Variables
 
 ROLE = "resource_slice"

@@ -7,8 +7,9 @@ import json
 import re
 
 from ...module_utils._errors import PatchworkError
+from ...module_utils._fields.values import Object
 from ...module_utils._kube.releases import check_taint_rules
-from .definitions import Object, dig, filled
+from .definitions import dig, filled
 from .slice_selection import ROLE, Selection, Slice
 from .variables import Variables
 

@@ -42,7 +42,7 @@ def test_replica_sets_that_a_deployment_may_make_later(namespace, enforce):
 
 def test_a_label_that_a_replica_set_selects_its_pods_by(namespace, replica_set, enforce):
     result = enforce(kind="Pod", namespace=namespace, all_objects=True, definition=labels(app="other"), fails=True)
-    assert f"ReplicaSet {namespace}/{replica_set['metadata']['name']} knows" in result["msg"]
+    assert f"ReplicaSet {namespace}/{replica_set['metadata']['name']} recognises" in result["msg"]
 
 
 def test_the_advice_works_and_other_labels_are_allowed(api, namespace, unique, replica_set, enforce):

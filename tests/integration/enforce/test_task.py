@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
-from plugins.module_utils._patch.run.enforcing import probe
+from plugins.module_utils._patch.enforced import probe
 from tests.integration.enforce.steps import FOUR_EDITS, GROUP, generation, has_four_edits, policies, without_notes
 from tests.support.api import eventually
 from tests.support.collection import ROOT

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._patch.run import wait
+from plugins.module_utils._patch.ordinary import wait
 from tests.support import objects
 from tests.support.objects import labels, simple
 

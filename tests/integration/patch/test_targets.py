@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from plugins.module_utils._kube.pool import CONCURRENCY
-from plugins.module_utils._patch.run import progress
+from plugins.module_utils._patch.ordinary import progress
 from plugins.module_utils._tasks import k8s_ssa_patch
 from plugins.module_utils._tasks.base import Run, execute
 from tests.support import objects

@@ -14,7 +14,7 @@ from tests.support.tasks import run_task
 
 @pytest.fixture(autouse=True)
 def _one_api_server(monkeypatch):
-    monkeypatch.setattr("plugins.module_utils._patch.run.enforcing.policies.REFRESH_SECONDS", 0)
+    monkeypatch.setattr("plugins.module_utils._patch.enforced.policies.REFRESH_SECONDS", 0)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._fields.values import same
-from plugins.module_utils._patch.view.report import changes
+from plugins.module_utils._tasks.report import changes
 
 NAMES = st.sampled_from(["name", "a", "0", "a/b", "~1", ""])
 VALUES = st.recursive(

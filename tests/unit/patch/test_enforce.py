@@ -8,15 +8,15 @@ from plugins.module_utils._errors import PatchworkError
 from plugins.module_utils._fields.document import Document
 from plugins.module_utils._fields.pointer import Pointer
 from plugins.module_utils._fields.schema import Schema
-from plugins.module_utils._patch.enforce import findings, note, patterns
-from plugins.module_utils._patch.enforce.findings import Findings
-from plugins.module_utils._patch.enforce.policy import POLICY, Kind, Source, compile_policy
-from plugins.module_utils._patch.enforce.revert import revert
-from plugins.module_utils._patch.enforce.rules import rules_of
-from plugins.module_utils._patch.enforce.scope import Scope
 from plugins.module_utils._patch.model.intent import Patch
 from plugins.module_utils._patch.model.merges import Merge
 from plugins.module_utils._patch.model.record import Stamp
+from plugins.module_utils._patch.policy import findings, note, patterns
+from plugins.module_utils._patch.policy.findings import ItemFacts
+from plugins.module_utils._patch.policy.policy import POLICY, Kind, Source, compile_policy
+from plugins.module_utils._patch.policy.revert import revert
+from plugins.module_utils._patch.policy.rules import rules_of
+from plugins.module_utils._patch.policy.scope import Scope
 from tests.support.gadgets import SPEC, gadget
 
 SCHEMA = Schema({}, {"type": "object", "properties": {"metadata": {"type": "object"}, "spec": SPEC}})
@@ -33,7 +33,7 @@ def scope(labels=None, fields=None, namespace=None, name=None):
 
 def compiled(given, found=None):
     kind = Kind("example.com/v1", "Gadget", True, SCHEMA, 34)
-    return compile_policy(given, rules_of(given, SCHEMA), found or Findings(), scope("a=b"), kind, Stamp("why"))
+    return compile_policy(given, rules_of(given, SCHEMA), found or ItemFacts(), scope("a=b"), kind, Stamp("why"))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_scopes(one, other, contains, may_overlap):
 def test_a_policys_source_is_read_back():
     given = patch({"parts": [{"name": "a", "port": 1}]}, remove=["/spec/parts/*/args/flag=--v"])
     item = rules_of(given, SCHEMA)[1].path
-    policy = compiled(given, Findings(frozenset([item])))
+    policy = compiled(given, ItemFacts(frozenset([item])))
     assert Source.read(policy.manifest(POLICY, "admissionregistration.k8s.io/v1")) == policy.source
 
 

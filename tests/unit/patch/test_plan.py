@@ -20,7 +20,7 @@ from plugins.module_utils._patch.model.intent import Patch
 from plugins.module_utils._patch.model.live import Live
 from plugins.module_utils._patch.plan import outcome, proof, writes
 from plugins.module_utils._patch.plan.conflicts import Conflicted
-from plugins.module_utils._patch.plan.draft import Draft, Lessons
+from plugins.module_utils._patch.plan.draft import Draft, RetryHints
 from plugins.module_utils._patch.plan.state import State
 
 VENDOR = {"manager": "vendor", "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1"}
@@ -41,7 +41,7 @@ REPLY = {**LIVE, "metadata": {**LIVE["metadata"], "managedFields": [OURS]}, "dat
 
 def draft(force):
     patch = Patch("p", {"data": {"k": "ours"}}, force=force)
-    return Draft(Live.read(LIVE, "p"), patch, lambda _base: [SetField(("data", "k"), "ours")], Lessons())
+    return Draft(Live.read(LIVE, "p"), patch, lambda _base: [SetField(("data", "k"), "ours")], RetryHints())
 
 
 def test_a_forced_value_is_one_guarded_apply_with_the_old_value_in_its_record():

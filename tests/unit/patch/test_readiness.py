@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.module_utils._patch.view.readiness import assess, pod_selector, why_stuck
+from plugins.module_utils._patch.ordinary.readiness import assess, pod_selector, why_stuck
 
 STALLED = {"conditions": [{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]}
 PARTITION = {"replicas": 3, "updateStrategy": {"rollingUpdate": {"partition": 2}}}

@@ -3,7 +3,7 @@ import pytest
 from plugins.module_utils._errors import PatchworkError
 from plugins.module_utils._fields.pointer import Pointer
 from plugins.module_utils._patch.model.intent import Patch
-from plugins.module_utils._patch.run.targets import Selection, TargetSet
+from plugins.module_utils._patch.ordinary.targets import Selection, TargetSet
 from plugins.module_utils._sets.selectors import refuse_self_defeating
 
 BODY = {"metadata": {"labels": {"example.com/tier": "gold"}}, "spec": {"unschedulable": True}}

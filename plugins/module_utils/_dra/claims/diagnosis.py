@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
-from ..wording import plural, some
+from ..._errors import abbreviate
+from ..wording import plural
 from .attempt import Attempt, has_enough
 from .devices import PublishedDevice
 from .inventory import DeviceInventory
@@ -89,7 +90,7 @@ class Diagnosis:
         free = {device for resolved in covered for device in resolved.selection.free_on.get(node, ())}
         wants = " and ".join(f"{'a distinct' if one.distinct else 'the same'} {one.attribute}" for one in broken)
         has = "; ".join(
-            f"{name.partition('/')[2]} {some((format_value(device.attribute(name)) for device in free), 5)}"
+            f"{name.partition('/')[2]} {abbreviate((format_value(device.attribute(name)) for device in free), 5)}"
             for name in (one.attribute for one in broken)
         )
         claims = {self._claims[resolved.claim].name for resolved in covered}
@@ -103,7 +104,7 @@ class Diagnosis:
         steps = without_constraints(self._attempt.steps, [one for each in self._resolved for one in each.constraints])
         if node := self._attempt.first_fit(nodes, steps, COUNTERS):
             partitions = {device for device in self._free_on(node) if device.counters}
-            sets = some((name for device in partitions for name, _counter in device.spec.consumes or ()), SHOWN)
+            sets = abbreviate((name for device in partitions for name, _counter in device.spec.consumes or ()), SHOWN)
             return blocked(
                 COUNTERS,
                 f"{self._need()}, and {node} has {plural(len(partitions), 'partition')} free, "
@@ -111,11 +112,11 @@ class Diagnosis:
             )
         if node := self._attempt.first_fit(nodes, steps, CAPACITY):
             shared = {device for device in self._free_on(node) if device.spec.shareable}
-            names = some((name for device in shared for name in device.spec.capacity), SHOWN)
+            names = abbreviate((name for device in shared for name in device.spec.capacity), SHOWN)
             return blocked(
                 CAPACITY,
                 f"{self._need()}. Each share fits alone on {node}, but together they need more {names} than is left "
-                f"on {some((device.spec.name for device in shared), SHOWN)}.",
+                f"on {abbreviate((device.spec.name for device in shared), SHOWN)}.",
             )
         return None
 
@@ -126,7 +127,7 @@ class Diagnosis:
         return sum(min(resolved.needed or 1 for resolved in alternatives) for alternatives in self._attempt.steps)
 
     def _need(self) -> str:
-        names = some(claim.name for claim in self._claims)
+        names = abbreviate(claim.name for claim in self._claims)
         who = f"The pod's claims {names} need" if len(self._claims) > 1 else "The claim needs"
         is_exact = all(resolved.needed for resolved in self._resolved) and len(self._resolved) == len(self._requests)
         return f"{who} {'' if is_exact else 'at least '}{plural(self._least(), 'device')}"
@@ -140,7 +141,7 @@ class Diagnosis:
         ]
         if not (common := sorted(set.intersection(*fitting))):
             places = "; ".join(
-                f"{self._full_name(requests[0], step[0])} fits on {some(names, SHOWN)}"
+                f"{self._full_name(requests[0], step[0])} fits on {abbreviate(names, SHOWN)}"
                 for requests, step, names in zip(self._requests, self._attempt.steps, fitting)
             )
             return blocked(SPREAD, f"{need}: {places}.")

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from ..._errors import NotServed, PatchworkError, did_you_mean
+from ..._errors import NotServed, PatchworkError, abbreviate, did_you_mean
+from ..._fields.values import Object
 from ..._kube.client import Client
 from ..fetch import NO_DRA, NODES, PODS, find
 from ..model import ClusterState, Hold
 from ..nodes import read_node
 from ..versions import read_class, read_holds, read_rule, read_slice
-from ..wording import some
 from .model import Claim, Pod, read_claim, read_pod
 from .scheduler import OLDEST, Scheduler
-
-Object = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -93,13 +90,13 @@ def lacking_claims(pod: Pod, claims: Mapping[tuple[str, str], Claim]) -> str | N
     """Name the claims that the pod lacks. The scheduler does not look at a pod until all of them exist."""
     if missing := [name for name in pod.claims if (pod.namespace, name) not in claims]:
         return (
-            f"Pod {pod.namespace}/{pod.name} uses the ResourceClaim {some(missing)}, which does not exist. "
+            f"Pod {pod.namespace}/{pod.name} uses the ResourceClaim {abbreviate(missing)}, which does not exist. "
             "Create it, or correct the pod's resourceClaims."
         )
     if pod.pending_templates:
         return (
             f"Pod {pod.namespace}/{pod.name} has no claim yet from the ResourceClaimTemplate "
-            f"{some(pod.pending_templates)}. Check that the template exists, and see the pod's events."
+            f"{abbreviate(pod.pending_templates)}. Check that the template exists, and see the pod's events."
         )
     return None
 

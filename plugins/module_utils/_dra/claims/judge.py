@@ -5,10 +5,9 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
-from ..._errors import did_you_mean
+from ..._errors import abbreviate, did_you_mean
 from ..expressions import Unsupported
 from ..model import ClusterState, NodeInfo
-from ..wording import some
 from .attempt import Attempt, AttemptResult, steps_of
 from .diagnosis import Diagnosis
 from .inventory import DeviceInventory
@@ -126,10 +125,12 @@ class Judge:
                 return unknown("It is being deleted, so the scheduler places no pod that uses it.", claim.name)
         for claim in pending:
             if claim.unknown_fields:
-                return unknown(f"It uses {some(claim.unknown_fields)}, which this module cannot judge.", claim.name)
+                return unknown(
+                    f"It uses {abbreviate(claim.unknown_fields)}, which this module cannot judge.", claim.name
+                )
             for request in claim.every_request:
                 if request.device_class not in classes:
-                    choices = f" The classes are: {some(classes)}." if classes else " The cluster has none."
+                    choices = f" The classes are: {abbreviate(classes)}." if classes else " The cluster has none."
                     missing = (
                         f"Request {request.name} names the DeviceClass {request.device_class}, which does not exist."
                     )
@@ -190,5 +191,5 @@ def _fits(outcome: AttemptResult, pod: Pod | None) -> str:
     if pod is None:
         return f"{fits} No pending pod uses the claim, and the scheduler allocates only for a pod."
     if pod.gates:
-        return f"{fits} Pod {pod.name} waits for its scheduling gates: {some(pod.gates)}."
+        return f"{fits} Pod {pod.name} waits for its scheduling gates: {abbreviate(pod.gates)}."
     return f"{fits} If pod {pod.name} stays pending, its events name another cause, such as CPU or memory."

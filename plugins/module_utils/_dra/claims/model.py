@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ..._fields.values import Object
 from ..model import Holder, NodeSelector, Toleration
 from ..nodes import read_selector, read_tolerations
 from ..versions import nanos, read_holder
-
-Object = Mapping[str, Any]
 
 MOST_DEVICES = 32
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
+from ..._errors import abbreviate
 from ..expressions import Unsupported
 from ..model import Holder
 from ..results import Entry, Warn
-from ..wording import some, users_of
+from ..wording import users_of
 from .fetch import Snapshot, lacking_claims
 from .inventory import DeviceInventory
 from .judge import Judge
@@ -53,9 +54,11 @@ def claim_entries(snapshot: Snapshot, warn: Warn) -> list[Entry]:
 
 def _allocated(holder: Holder, snapshot: Snapshot) -> Verdict:
     held = [f"{hold.driver}/{hold.pool}/{hold.device}" for hold in snapshot.cluster.holds if hold.holder == holder]
-    users = some(users_of(holder), SHOWN) or "no pod"
+    users = abbreviate(users_of(holder), SHOWN) or "no pod"
     return Verdict(
-        ALLOCATED, f"It holds {some(held, SHOWN) or 'no device'}, and is reserved for {users}.", nodes=holder.nodes
+        ALLOCATED,
+        f"It holds {abbreviate(held, SHOWN) or 'no device'}, and is reserved for {users}.",
+        nodes=holder.nodes,
     )
 
 

@@ -7,11 +7,12 @@ import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 
+from ..._errors import abbreviate
 from ..._quantity import NANO, format_quantity
 from ..counters import Counters
 from ..expressions import values_read
 from ..nodes import untolerated
-from ..wording import describe_holder, plural, some
+from ..wording import describe_holder, plural
 from .devices import PublishedDevice
 from .inventory import DeviceInventory, DeviceSelection, DeviceSet
 from .model import Access, DeviceRequest
@@ -95,11 +96,12 @@ def _nothing_matches(request: DeviceRequest, inventory: DeviceInventory) -> str:
 
 def _what_they_have(expression: str, devices: Sequence[PublishedDevice]) -> str:
     facts = [
-        f"{name} {some(map(format_value, values), SHOWN)}"
+        f"{name} {abbreviate(map(format_value, values), SHOWN)}"
         for part, domain, name in values_read(expression) or ()
         if (values := [value for device in devices if (value := device.value(part, domain, name)) is not None])
     ]
-    return f"They have {'; '.join(facts) or 'the driver ' + some((one.source.pool.driver for one in devices), SHOWN)}."
+    drivers = abbreviate((one.source.pool.driver for one in devices), SHOWN)
+    return f"They have {'; '.join(facts) or 'the driver ' + drivers}."
 
 
 def format_value(value: object) -> str:
@@ -128,7 +130,8 @@ def _clause(obstacle: str, devices: Sequence[PublishedDevice], access: Access) -
         return f"held by {_holders(devices)}"
     if obstacle == TAINTED:
         taints = {taint for device in devices for taint in untolerated(device.taints, access.tolerations)}
-        return f"tainted with {some((f'{one} (rule {one.rule})' if one.rule else str(one) for one in taints), SHOWN)}"
+        named = (f"{one} (rule {one.rule})" if one.rule else str(one) for one in taints)
+        return f"tainted with {abbreviate(named, SHOWN)}"
     first = min(devices, key=lambda device: device.position)
     if obstacle == POOL_INVALID:
         return (

@@ -10,17 +10,10 @@ from typing import Any
 from ..._errors import PatchworkError
 from ..._fields.document import Document
 from ..._fields.pointer import Pointer
-from ..._fields.text import FORMATS, LINES
+from ..._fields.text import LINES
 from ..._fields.values import Object, is_scalar
 
 BY_FLAG = ("flag",)
-MERGE_OPTIONS: dict[str, dict[str, Any]] = {
-    "path": {"type": "str", "required": True},
-    "by": {"type": "list", "elements": "str"},
-    "format": {"type": "str", "choices": list(FORMATS)},
-    "after": {"type": "str"},
-    "replaces": {"type": "str"},
-}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._fields.document import Document, span
 from ..._fields.paths import Path, texts_on
-from ..._fields.segments import Like
+from ..._fields.segments import UnkeyedItem
 from ..._fields.values import ABSENT, canonical, is_hollow, is_scalar
 from .edits import Edit, Ensure
 
@@ -19,7 +19,7 @@ def without_positions(edits: list[Edit], base: Document, of_other_patches: Itera
     if not positional:
         return edits
     touched = {place for edit in (*edits, *of_other_patches) for place in _places(edit, base)}
-    known: dict[Path, Like] = {}
+    known: dict[Path, UnkeyedItem] = {}
 
     def named(path: Path) -> Path:
         for length, segment in enumerate(path):
@@ -39,7 +39,7 @@ def _places(edit: Edit, base: Document) -> list[Path]:
     """What an edit may change in `base`, by position."""
     places = base.follow(edit.path)[0]
     strings = [tuple(places[: len(text) - 1]) for text in texts_on(edit.path)]
-    only_leads_to_other_edits = isinstance(edit, Ensure) and isinstance(edit.path[-1], (int, Like))
+    only_leads_to_other_edits = isinstance(edit, Ensure) and isinstance(edit.path[-1], (int, UnkeyedItem))
     if len(places) < len(edit.path) or only_leads_to_other_edits:
         return strings
     *parents, last = places
@@ -47,13 +47,13 @@ def _places(edit: Edit, base: Document) -> list[Path]:
     return [*strings, *((*parents, step) for step in steps)]
 
 
-def _like(base: Document, list_path: Path, position: int, touched: set[Path]) -> Like:
+def _like(base: Document, list_path: Path, position: int, touched: set[Path]) -> UnkeyedItem:
     items = base.items_at(list_path)
     is_new = position == len(items.values)
     place = (*base.follow(list_path)[0], position)
     pattern = canonical({} if is_new else _untouched(items.values[position], place, touched))
-    matches = Like(pattern, 0, 1, position).matches(items) + [position] * is_new
-    return Like(pattern, matches.index(position), len(matches), position)
+    matches = UnkeyedItem(pattern, 0, 1, position).matches(items) + [position] * is_new
+    return UnkeyedItem(pattern, matches.index(position), len(matches), position)
 
 
 def _untouched(value: Any, place: Path, touched: set[Path]) -> Any:

@@ -11,7 +11,7 @@ from ..._fields.flags import Flag, FlagName
 from ..._fields.ownership import OwnedField, Owner
 from ..._fields.paths import Path, Segment, within
 from ..._fields.placement import Position
-from ..._fields.segments import Key, Like, Value
+from ..._fields.segments import Key, UnkeyedItem, Value
 from ..._fields.text import FORMATS, Text
 from ..._fields.values import ABSENT, HIDDEN, Object, canonical, is_scalar
 from ..._redact import holds_secret_values, is_secret
@@ -136,7 +136,7 @@ def _dump_segment(segment: Segment) -> Any:
         return dict(segment.fields)
     if isinstance(segment, Value):
         return [segment.new_item()] if segment.copies == 1 else ["copy", segment.new_item(), *segment[1:]]
-    if isinstance(segment, Like):
+    if isinstance(segment, UnkeyedItem):
         return ["like", segment.new_item(), *segment[1:]]
     if isinstance(segment, Flag):
         return ["flag", *segment.words]
@@ -167,7 +167,7 @@ def _read_segment(data: Any) -> Segment:
         return Value(canonical(item), _count(nth, below=_count(copies)), copies)
     if tag == "like":
         pattern, nth, copies, at = parts
-        return Like(canonical(pattern), _count(nth, below=_count(copies)), copies, _count(at))
+        return UnkeyedItem(canonical(pattern), _count(nth, below=_count(copies)), copies, _count(at))
     if tag == "flag":
         return Flag(tuple(typed(word, str) for word in parts))
     if tag == "flagName":

@@ -11,7 +11,7 @@ from ..._fields.document import Document, container_for
 from ..._fields.ownership import OwnedField
 from ..._fields.paths import ITEM_SEGMENTS, Path, Segment, texts_on
 from ..._fields.placement import new_index, position_of
-from ..._fields.segments import Like, Value
+from ..._fields.segments import UnkeyedItem, Value
 from ..._fields.values import ABSENT, is_scalar, same
 from ..model.edits import Edit, EnsureItem, RemoveField, Retype, SideEffect
 from ..model.steps import AlreadyThere, Changed, Step
@@ -31,7 +31,7 @@ class Applier:
 
     def __init__(self, state: State, order: Sequence[Document] = ()) -> None:
         self._state, self._values, self._references = state, state.values, [state.live.values, *order]
-        self._recounted: dict[Path, Like] = {}
+        self._recounted: dict[Path, UnkeyedItem] = {}
 
     def apply(self, edit: Edit, earlier: Step | None = None) -> list[Step]:
         edit = self._with_present_counts(edit, earlier)
@@ -104,9 +104,9 @@ class Applier:
         path: Path = ()
         for segment in edit.path:
             is_last = len(path) + 1 == len(edit.path)
-            if isinstance(segment, Like):
+            if isinstance(segment, UnkeyedItem):
                 is_new = is_last and isinstance(edit, EnsureItem) and not isinstance(earlier, AlreadyThere)
-                segment = self._like(path, segment, may_be_new=is_new, was_new=is_new and earlier is not None)
+                segment = self._unkeyed(path, segment, may_be_new=is_new, was_new=is_new and earlier is not None)
             elif isinstance(segment, (Value, Block)) and is_last and isinstance(edit, RemoveField):
                 segment = self._copy(path, segment)
             elif isinstance(segment, Block):
@@ -114,16 +114,16 @@ class Applier:
             path = (*path, segment)
         return edit if path == edit.path else replace(edit, path=path)
 
-    def _like(self, list_path: Path, given: Like, may_be_new: bool, was_new: bool) -> Segment:
-        items, like = self._values.items_at(list_path), self._recounted.get((*list_path, given), given)
-        matches = like.matches(items)
-        if was_new or not matches or (may_be_new and like.nth == len(matches) == like.copies - 1):
-            like = like._replace(nth=len(matches), copies=len(matches) + 1)
-        elif len(matches) != like.copies:
-            nearest = min(matches, key=lambda position: abs(position - like.at))
-            like = like._replace(nth=matches.index(nearest), copies=len(matches))
-        self._recounted[(*list_path, given)] = like
-        return like
+    def _unkeyed(self, list_path: Path, given: UnkeyedItem, may_be_new: bool, was_new: bool) -> Segment:
+        items, item = self._values.items_at(list_path), self._recounted.get((*list_path, given), given)
+        matches = item.matches(items)
+        if was_new or not matches or (may_be_new and item.nth == len(matches) == item.copies - 1):
+            item = item._replace(nth=len(matches), copies=len(matches) + 1)
+        elif len(matches) != item.copies:
+            nearest = min(matches, key=lambda position: abs(position - item.at))
+            item = item._replace(nth=matches.index(nearest), copies=len(matches))
+        self._recounted[(*list_path, given)] = item
+        return item
 
     def _copy(self, list_path: Path, given: Value | Block) -> Segment:
         copies = len(given.matches(self._values.items_at(list_path)))

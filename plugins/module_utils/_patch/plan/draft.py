@@ -19,8 +19,8 @@ from ..model.intent import Patch
 from ..model.live import Live
 from ..model.positions import without_positions
 from ..model.record import record_path
-from ..model.spelling import Spellings, respelled
 from ..model.steps import AlreadyThere, Changed, Step
+from ..model.stored_items import StoredItems, with_stored_items
 from ..model.texts import check_braces
 from . import inheritance, writes
 from .apply_edits import apply_edits
@@ -37,10 +37,10 @@ Wanted = Callable[[Document], list[Edit]]
 
 
 @dataclass(frozen=True)
-class Lessons:
+class RetryHints:
     """What the server has said about earlier drafts of the same plan."""
 
-    spellings: Spellings = field(default_factory=dict)
+    stored_as: StoredItems = field(default_factory=dict)
     keep_structures: bool = False  # that another patch builds on
     keep_side_effects: bool = False
 
@@ -48,13 +48,15 @@ class Lessons:
 class Draft:
     """New list items go where `order` has them, if it is given."""
 
-    def __init__(self, live: Live, patch: Patch, wanted: Wanted, lessons: Lessons, order: Object | None = None) -> None:
+    def __init__(
+        self, live: Live, patch: Patch, wanted: Wanted, hints: RetryHints, order: Object | None = None
+    ) -> None:
         self.live, self.patch, self.old = live, patch, live.records.get(patch.name)
         self.unpatched = State.of(live)
         self.reverted = remove_patch(self.unpatched, patch.name)
-        edits = self._wanted_edits(wanted, lessons.spellings)
+        edits = self._wanted_edits(wanted, hints.stored_as)
         self._check_texts(edits)
-        self.heirs = inheritance.heirs_of(live, patch.name, {edit.path for edit in edits}, lessons.keep_structures)
+        self.heirs = inheritance.heirs_of(live, patch.name, {edit.path for edit in edits}, hints.keep_structures)
         if self.heirs:
             self.unpatched = State.of(live)
             self.reverted = remove_patch(self.unpatched, patch.name, self.heirs)
@@ -69,16 +71,16 @@ class Draft:
             step for step in self.reverted.steps if isinstance(step.edit, NAMED) and step.edit.identity not in named
         ]
         self.changed_records = self.unpatched.changed_records()
-        self.apply(self.planned, self._lasting_side_effects(lessons.keep_side_effects), [])
+        self.apply(self.planned, self._lasting_side_effects(hints.keep_side_effects), [])
         self.planned.keep_hidden_values()
 
-    def _wanted_edits(self, wanted: Wanted, spellings: Spellings) -> list[Edit]:
+    def _wanted_edits(self, wanted: Wanted, stored_as: StoredItems) -> list[Edit]:
         inherited = [edit for step in self.reverted.steps if (edit := step.edit).inherited and isinstance(edit, NAMED)]
         base = self.unpatched.copy() if inherited else self.unpatched
         apply_edits(base, inherited)
         of_others = (step.edit for kept in base.records.values() for step in kept.steps)
         edits = without_positions(wanted(base.values), base.values, of_others)
-        edits = [respelled(edit, spellings) for edit in edits]
+        edits = [with_stored_items(edit, stored_as) for edit in edits]
         if not inherited or any(edit.inherited for edit in edits):
             return edits
         return [*inheritance.still_used(inherited, edits, base.values), *edits]

@@ -73,8 +73,10 @@ class _Outcome:
         own = self._record(steps, handover, is_exact=not rewritten)
         write, after = self._write(own, by_apply)
         edits_text = any(merge.format for merge in draft.patch.merges)
-        takings = warnings.takings(live.obj, found, expected=draft.patch.force_from, can_enforce=not edits_text)
-        return Plan(write, after, found, [*takings, *self._warnings(steps, replaced, rewritten)])
+        taken_fields = warnings.taken_fields(
+            live.obj, found, expected=draft.patch.force_from, can_enforce=not edits_text
+        )
+        return Plan(write, after, found, [*taken_fields, *self._warnings(steps, replaced, rewritten)])
 
     def _as_stored(self) -> list[Edit]:
         """The edits with the values that the server would store."""

@@ -37,4 +37,4 @@ def finish(obj: Object, patch: Patch, write: Write, reply: Object) -> Plan:
     found = sorted({Conflict(render(path), owner.manager) for owner, path in lost if owner.manager != patch.manager})
     if patch.body:
         conflicts.check(found, patch)
-    return Plan(write, reply, found, list(warnings.takings(obj, found, patch.force_from, can_enforce=False)))
+    return Plan(write, reply, found, list(warnings.taken_fields(obj, found, patch.force_from, can_enforce=False)))

@@ -41,7 +41,7 @@ def about(fields: Mapping[str, Iterable[Path]]) -> list[str]:
     return [text.format(pointers) for text, pointers in listed.items() if pointers]
 
 
-def takings(obj: Object, conflicts: list[Conflict], expected: Iterable[str], can_enforce: bool) -> Iterator[str]:
+def taken_fields(obj: Object, conflicts: list[Conflict], expected: Iterable[str], can_enforce: bool) -> Iterator[str]:
     release = annotations_of(obj).get("meta.helm.sh/release-name")
     lasting = " To keep it through the owner's writes, set enforce: true." if can_enforce and not is_secret(obj) else ""
     for manager in sorted({conflict.manager for conflict in conflicts}.difference(expected)):

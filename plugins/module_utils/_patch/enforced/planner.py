@@ -1,0 +1,144 @@
+"""Plan one object's write where the patch is, or is to be, enforced. Anything else is the ordinary planner's."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._errors import PatchworkError
+from ..._fields.content import annotations_of, content
+from ..._fields.document import Document
+from ..._fields.values import Object, same
+from ..model import record
+from ..model.edits import Edit
+from ..ordinary.rehearse import Planner
+from ..ordinary.targets import Target, key
+from ..plan import writes
+from ..plan.writes import Plan
+from ..policy import checks, note
+from ..policy.note import Header
+from ..policy.owners_view import OwnersView, with_note
+from ..policy.rules import NotEnforceable
+from . import prepare, probe
+from .enforcement import Enforcement
+from .prepare import Prepared
+from .unpatched import UnpatchedPlanner
+
+
+class EnforcingPlanner(Planner):
+    def __init__(self, enforcement: Enforcement, target: Target, obj: Object) -> None:
+        super().__init__(enforcement.cache, target, obj)
+        self._enforcement, self._name = enforcement, target.patch.name
+        self._touched_for: Header | None = None
+
+    def apply(self) -> Plan:
+        if prepared := self._enforcement.prepared_for(self._target):
+            return self._enforce(prepared)
+        if not note.is_on(self._obj, self._name):
+            return super().apply()
+        view = self._view()
+        planner = UnpatchedPlanner(self._cache, self._target, self._obj, view)
+        with planner.explaining_refusals():
+            plan = planner.ordinary()
+        self._end_policies()
+        return plan if plan.write else self._write_exactly(view, view.obj)
+
+    def undo(self) -> Plan:
+        if not note.is_on(self._obj, self._name):
+            return super().undo()
+        view = self._view()
+        self._end_policies()
+        return replace(self._write_exactly(view, view.obj), warnings=view.warnings)
+
+    def release(self) -> Plan:
+        if not note.is_on(self._obj, self._name):
+            return super().release()
+        self._end_policies()
+        released = with_note(self._obj, self._name, None)
+        return self._rehearsed(Plan(writes.rewrite(self._obj, released, OwnersView(self._obj).owners), released))
+
+    def roll_back(self, before: Object | None) -> Plan:
+        was_enforced = before is not None and note.is_on(before, self._name)
+        if not (was_enforced or note.is_on(self._obj, self._name)):
+            return super().roll_back(before)
+        header, view = self._enforcement.restore_for(self._target, self._obj), self._view()
+        was_ordinary = before is not None and not was_enforced and record.read(before, self._name) is not None
+        if header and not was_ordinary:
+            return self._write_exactly(
+                view, self._enforcement.probe.dry_run_with_policy(self._target, self._obj, view, header)
+            )
+        if view.note and not header:
+            self._enforcement.await_inactive(self._target, self._obj, view.note.header.policy)
+        plan = UnpatchedPlanner(self._cache, self._target, self._obj, view).roll_back(before)
+        return plan if plan.write else self._write_exactly(view, view.obj)
+
+    def amendment(self, plan: Plan, stored: Object) -> Plan | None:
+        """The write may have gone to an API server that did not have the policy yet."""
+        header = self._touched_for
+        if not header or self._enforcement.check_mode:
+            return super().amendment(plan, stored)
+        if probe.has_header(stored, self._name, header):
+            return None
+        self._enforcement.policies.await_refresh()
+        again = self._enforcement.probe.dry_run_with_policy(self._target, stored, OwnersView(stored), header)
+        return replace(self._write_exactly(OwnersView(stored), again), warnings=plan.warnings)
+
+    def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
+        edits = super()._edits(base, subresource)
+        checks.refuse_enforced_fields(self._obj, self._name, edits)
+        return edits
+
+    def _view(self) -> OwnersView:
+        return OwnersView.of(self._obj, self._name)
+
+    def _end_policies(self) -> None:
+        self._enforcement.remove_for(self._target, self._obj)
+        self._enforcement.await_inactive(self._target, self._obj, note.policy_of(self._obj, self._name))
+
+    def _enforce(self, prepared: Prepared) -> Plan:
+        enforcement, source, view = self._enforcement, prepared.policy.source, self._view()
+        if prepared.refusal:
+            raise PatchworkError("Not touched, because the policy was refused on another target.")
+        rehearsal = prepared.rehearsals.get(key(self._target))
+        is_current = view.is_current(source.header)
+        if not is_current and (not rehearsal or rehearsal.resource_version != self._obj["metadata"]["resourceVersion"]):
+            rehearsal = prepare.rehearse(self._cache, self._target, self._obj, source.findings)
+        enforcement.policies.store(prepared.policy)
+        is_new_policy = prepared.policy.name in enforcement.policies.changes
+        if is_current and (enforcement.check_mode or not is_new_policy):
+            return Plan(None, self._obj)
+        if enforcement.check_mode and rehearsal:
+            plan = Plan(probe.touch(self._obj), writes.compose(view.obj, content(rehearsal.result), {}))
+        else:
+            plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
+        if is_current or not rehearsal:
+            return plan
+        return replace(
+            plan, conflicts=rehearsal.conflicts, warnings=[*view.no_longer_named(source.header), *rehearsal.warnings]
+        )
+
+    def _through_policy(self, prepared: Prepared, view: OwnersView, planned: Object | None) -> Plan:
+        header = prepared.policy.source.header
+        try:
+            patched = self._enforcement.probe.dry_run_with_policy(self._target, self._obj, view, header)
+            checks.prove(patched, self._name, planned, view.obj)
+        except (NotEnforceable, probe.NoEffect) as error:
+            if not prepared.is_proven:
+                prepared.refusal = error
+                self._enforcement.restore_for(self._target, self._obj)
+                self._enforcement.policies.await_refresh()
+            raise
+        prepared.is_proven = True
+        if view.is_current(header) and same(content(patched), content(self._obj)):
+            return Plan(None, self._obj)
+        if view.obj is not self._obj:
+            return self._write_exactly(view, patched)
+        self._touched_for = header
+        return Plan(probe.touch(self._obj), patched)
+
+    def _write_exactly(self, view: OwnersView, values: Object) -> Plan:
+        """These values and this note, with the owners that the object has without the patch."""
+        text = annotations_of(values).get(note.key(self._name))
+        wanted = with_note(writes.compose(view.obj, content(values), {}), self._name, text)
+        reply = self._dry_run(view.write(self._obj, wanted))
+        after = view.with_handover(reply, self._name, reply)
+        return Plan(view.write(self._obj, view.with_handover(wanted, self._name, reply)), after)

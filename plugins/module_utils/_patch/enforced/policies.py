@@ -1,0 +1,171 @@
+"""The policies of one patch on the cluster: list them, store them, remove them, and put them back."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import time
+
+from ..._errors import ApiError, PatchworkError
+from ..._fields.content import annotations_of
+from ..._fields.ownership import MANAGER_PREFIX
+from ..._fields.values import Object, same
+from ..._kube.client import Client
+from ..._kube.discovery import Resource
+from ..policy.policy import BINDING, GROUP, LABEL, POLICY, SOURCE, Policy, Source
+
+CREATED, UPDATED, DELETED = "created", "updated", "deleted"
+# Each API server reads the policies anew once a second.
+REFRESH_SECONDS = 1.5
+_PLURALS = {POLICY: "mutatingadmissionpolicies", BINDING: "mutatingadmissionpolicybindings"}
+_VERSIONS = {32: "v1alpha1", 33: "v1alpha1", 34: "v1beta1", 35: "v1beta1"}
+# A policy and its binding, by kind. A killed task can leave one of the two.
+Pair = dict[str, Object]
+
+
+class Policies:
+    def __init__(self, client: Client, patch_name: str, check_mode: bool) -> None:
+        self._client, self._patch_name, self._check_mode = client, patch_name, check_mode
+        self._now: dict[str, Pair] = {}  # of those that this task has changed
+        self._changed_at: float | None = None
+        self._lock = threading.RLock()
+
+    @functools.cached_property
+    def api_version(self) -> str | None:
+        """None where the cluster serves no policies."""
+        discovery = self._client.discovery
+        versions = discovery.versions(GROUP)
+        return next((each for each in versions if any(kind.kind == POLICY for kind in discovery.resources(each))), None)
+
+    def require_api(self) -> None:
+        if self.api_version:
+            return
+        release = self._client.discovery.minor_release()
+        advice = "It needs Kubernetes 1.32 or later, and is on by default from 1.36."
+        if release >= min(_VERSIONS):
+            advice = (
+                "Start the API servers with --feature-gates=MutatingAdmissionPolicy=true and "
+                f"--runtime-config={GROUP}/{_VERSIONS.get(release, 'v1')}=true."
+            )
+        raise PatchworkError(
+            f"enforce needs {POLICY}, which this cluster (1.{release}) does not serve. {advice} Otherwise leave "
+            "enforce out, and run the task, or a patch set, on a schedule."
+        )
+
+    @functools.cached_property
+    def found(self) -> dict[str, Pair]:
+        """This patch's, by name, as they were before the task changed any."""
+        pairs: dict[str, Pair] = {}
+        for kind in _PLURALS if self.api_version else ():
+            for obj in self._list(kind, f"{LABEL}={self._patch_name}"):
+                pairs.setdefault(obj["metadata"]["name"], {})[kind] = obj
+        return pairs
+
+    def may_be_listed(self) -> bool:
+        try:
+            return self.found is not None
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return False
+
+    def source(self, name: str) -> Source | None:
+        pair = self.found.get(name)
+        return Source.read(next(iter(pair.values()))) if pair else None
+
+    def all_sources(self) -> list[Source]:
+        """Of every patch."""
+        return list(map(Source.read, self._list(POLICY, LABEL, metadata_only=True)))
+
+    def is_bound(self, name: str) -> bool:
+        return len(self._pair(name)) == len(_PLURALS)
+
+    def is_stored(self, policy: Policy) -> bool:
+        return not self._differing(policy.name, self._manifests(policy))
+
+    @property
+    def changes(self) -> dict[str, str]:
+        """What the task has done to each policy, all in all."""
+        return {
+            name: DELETED if not pair else UPDATED if name in self.found else CREATED
+            for name, pair in sorted(self._now.items())
+            if self._differing(name, self.found.get(name, {}))
+        }
+
+    def try_out(self, policy: Policy) -> None:
+        """A dry run, in which the server compiles it."""
+        manifests = self._manifests(policy)
+        for kind in self._differing(policy.name, manifests):
+            self._send(kind, policy.name, manifests[kind], dry_run=True)
+
+    def store(self, policy: Policy) -> None:
+        self._change(policy.name, self._manifests(policy))
+
+    def remove(self, name: str) -> None:
+        self._change(name, {})
+
+    def restore(self, name: str) -> None:
+        self._change(name, self.found.get(name, {}))
+
+    def await_refresh(self) -> None:
+        """For what no dry run can show: other API servers, and a policy that has no object yet."""
+        if self._changed_at is not None:
+            time.sleep(max(0, self._changed_at + REFRESH_SECONDS - time.monotonic()))
+
+    def _manifests(self, policy: Policy) -> Pair:
+        return {kind: policy.manifest(kind, str(self.api_version)) for kind in _PLURALS}
+
+    def _pair(self, name: str) -> Pair:
+        return self._now.get(name, self.found.get(name, {}))
+
+    def _differing(self, name: str, wanted: Pair) -> list[str]:
+        """The kinds in the order to write them: a binding comes after its policy, and goes before it."""
+        kinds = list(_PLURALS) if wanted else list(reversed(_PLURALS))
+        return [kind for kind in kinds if not same(_essence(self._pair(name).get(kind)), _essence(wanted.get(kind)))]
+
+    def _change(self, name: str, wanted: Pair) -> None:
+        with self._lock:
+            for kind in self._differing(name, wanted):
+                others = {other: obj for other, obj in self._pair(name).items() if other != kind}
+                after = {**others, kind: wanted[kind]} if kind in wanted else others
+                try:
+                    if not (self._check_mode and wanted):
+                        self._send(kind, name, wanted.get(kind), dry_run=self._check_mode)
+                except PatchworkError as error:
+                    if error.maybe_stored:
+                        self._now[name] = after
+                    raise
+                self._now[name] = after
+                self._changed_at = None if self._check_mode else time.monotonic()
+
+    def _send(self, kind: str, name: str, wanted: Object | None, dry_run: bool) -> None:
+        resource, manager = self._resource(kind), MANAGER_PREFIX + self._patch_name
+        if wanted is None:
+            self._client.delete(resource, name, dry_run=dry_run)
+            return
+        spec, source = wanted["spec"], annotations_of(wanted)[SOURCE]
+        if stored := self._pair(name).get(kind):
+            # An apply would keep what someone else has added to it.
+            values = {"/spec": spec, "/metadata/annotations": {**annotations_of(stored), SOURCE: source}}
+            operations = [{"op": "add", "path": path, "value": value} for path, value in values.items()]
+            self._client.json_patch(resource, name, None, operations, manager, dry_run)
+        else:
+            metadata = {"name": name, "labels": {LABEL: self._patch_name}, "annotations": {SOURCE: source}}
+            self._client.apply(
+                resource, {**resource.type_meta, "metadata": metadata, "spec": spec}, manager, True, dry_run
+            )
+
+    def _resource(self, kind: str) -> Resource:
+        return Resource(GROUP, str(self.api_version).rpartition("/")[2], kind, _PLURALS[kind], namespaced=False)
+
+    def _list(self, kind: str, labels: str, metadata_only: bool = False) -> list[Object]:
+        try:
+            return list(self._client.list(self._resource(kind), labels=labels, metadata_only=metadata_only))
+        except ApiError as error:
+            if error.is_rbac:
+                error.msg += " The ClusterRole in docs/rbac/enforce.yml has all that an enforced patch needs."
+            raise
+
+
+def _essence(obj: Object | None) -> object:
+    return obj and [obj.get("spec"), annotations_of(obj).get(SOURCE)]

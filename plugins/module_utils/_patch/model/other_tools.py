@@ -1,0 +1,95 @@
+"""Recognise a patch that was written for kubectl or Kustomize, and say how to write it here. No value is quoted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..._errors import PatchworkError
+from ..._fields.document import get
+from ..._fields.paths import Path
+from ..._fields.rendering import render
+from ..._fields.segments import Key
+from ..._fields.values import Object, is_scalar, walk
+from ..._kube.client import Client
+from ..._kube.discovery import Resource
+from ..ordinary.cache import TaskCache
+from .intent import Patch
+
+_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
+_DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
+
+
+def refuse_json_patch(documents: list[Object]) -> None:
+    operations = [document for document in documents if _is_operation(document)]
+    if not operations:
+        return
+    removed = [operation["path"] for operation in operations if operation["op"] == "remove"]
+    raise PatchworkError(
+        "The definition is a JSON Patch (RFC 6902), and it must be part of an object, such as {spec: {replicas: 2}}. "
+        "Write the values of add and replace in their places in the object, and list in merge each list that is to "
+        "keep its other items. List the paths to delete in the option remove"
+        + (f": {', '.join(removed)}." if removed else ".")
+    )
+
+
+def _is_operation(document: Object) -> bool:
+    has_only_its_fields = set(document) <= {"op", "path", "value", "from"}
+    return has_only_its_fields and document.get("op") in _OPERATIONS and isinstance(document.get("path"), str)
+
+
+def check_directives(patch: Patch, resource: Resource, client: Client, warn: Callable[[str], None]) -> None:
+    """Those of a strategic merge patch. In an edited text, or a custom resource's free-form field, they are data."""
+    path = next((path for path, _value in walk(patch.outline) if str(path[-1]).partition("/")[0] in _DIRECTIVES), None)
+    if not path:
+        return
+    advice = _advice(patch.outline, path)
+    if not _takes_as_data(patch, resource, client):
+        raise PatchworkError(f"{path[-1]} belongs to a strategic merge patch, and this is server-side apply. {advice}")
+    warn(f"{path[-1]} is stored as it is, and not followed as in a strategic merge patch. If you meant that: {advice}")
+
+
+def _takes_as_data(patch: Patch, resource: Resource, client: Client) -> bool:
+    is_built_in = "." not in resource.group or resource.group.endswith(".k8s.io")
+    if is_built_in or not (schema := TaskCache(client).schema(resource)):
+        return False
+    try:
+        schema.check(patch.outline)
+    except PatchworkError:
+        return False
+    return True
+
+
+def _advice(body: Object, path: Path) -> str:
+    directive, _slash, field = str(path[-1]).partition("/")
+    where, value = _in_object(body, path[:-1]), get(body, path)
+    if directive == "$setElementOrder":
+        return "Leave it out. Items keep their order, and a new one goes before the next existing item that you name."
+    if directive == "$deleteFromPrimitiveList":
+        return f"Leave it out, and list each item in the option remove, as {render((*where, field))}/=<value>."
+    if directive == "$patch" and value == "merge":
+        return "Leave it out. To keep the entries of a list or map that the server replaces whole, list it in merge."
+    if directive == "$patch" and value == "delete":
+        if not where:
+            return "A patch never deletes its target. Use kubernetes.core.k8s with state: absent for that."
+        return f"Take that part out of the definition, and list {render(where)} in the option remove."
+    return f"Leave it out, and list what must go from {render(where) or 'the object'} in the option remove."
+
+
+def _in_object(body: Object, place: Path) -> Path:
+    """A position in the definition means nothing in the object, so items go by their fields."""
+    path: Path = ()
+    for length, step in enumerate(place, 1):
+        if not isinstance(step, int):
+            path = (*path, step)
+        elif keys := _keys(item := get(body, place[:length])):
+            path = (*path, Key.of(item, keys))
+        elif length < len(place):
+            path = (*path, "<item>")
+    return path
+
+
+def _keys(item: Any) -> list[str]:
+    fields = item.items() if isinstance(item, dict) else ()
+    names = [name for name, value in fields if is_scalar(value) and not name.startswith("$")]
+    return ["name"] if "name" in names else names

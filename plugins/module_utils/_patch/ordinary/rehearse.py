@@ -1,0 +1,245 @@
+"""Ask the server what a plan needs to know: dry runs, and the schema where those do not tell."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..._errors import ApiError, PatchworkError
+from ..._fields import ownership
+from ..._fields.content import content
+from ..._fields.document import Document, get
+from ..._fields.paths import Path
+from ..._fields.rendering import render
+from ..._fields.shape import LearnedShape, ShapeUnknown, can_be_learned
+from ..._fields.values import ABSENT, Object, same
+from ..model import record, stored_items, wildcards
+from ..model.definition import edits_of
+from ..model.edits import Edit
+from ..model.live import Live
+from ..model.record import Stamp
+from ..plan import compare, created, handover, outcome, proof, release, rollback, settled, status, writes
+from ..plan.draft import DRY_RUN_RECORD, Draft, RetryHints, Wanted
+from ..plan.writes import Plan, Write
+from . import refusals
+from .cache import TaskCache
+from .send import send
+from .targets import Target
+
+# Each draft after the first has learned something, and items lie only so deep in one another.
+_DRAFTS = 8
+# Gives a dry run's request with one value replaced.
+Overlay = Callable[[tuple[Path, object]], Write]
+
+
+class Planner:
+    """Plans one write on one version of one object."""
+
+    def __init__(self, cache: TaskCache, target: Target, obj: Object) -> None:
+        self._cache, self._target, self._patch, self._obj = cache, target, target.patch, obj
+        self._last_dry_run: tuple[Write, Object] | None = None
+        self._draft: Draft | None = None
+        self._stamp: Callable[[], Stamp] = functools.cache(lambda: cache.stamp(target.patch.reason))
+
+    def apply(self) -> Plan:
+        if settled.is_settled(self._obj, self._patch):
+            return Plan(None, self._obj)
+        self._name_owners()
+        return self._plan(self._live(), self._edits)
+
+    def undo(self) -> Plan:
+        if not settled.is_present(self._obj, self._patch):
+            return Plan(None, self._obj)
+        live, name = self._live(), self._patch.name
+        if name not in live.records and handover.is_due(self._obj, name):
+            return Plan(None, self._obj)  # The undo's first write is made.
+        if name in live.obsolete:
+            return Plan(handover.write(live), writes.compose(live.obj, live.values.root, dict.fromkeys(live.obsolete)))
+        if name in live.records and live.records[name].created:
+            return self._rehearsed(created.plan_undo(live, name))
+        return self._plan(live, lambda _base: [])
+
+    def release(self) -> Plan:
+        if not settled.is_present(self._obj, self._patch):
+            return Plan(None, self._obj)
+        return self._rehearsed(release.plan_release(self._live(), self._patch.name))
+
+    def roll_back(self, before: Object | None) -> Plan:
+        edits = rollback.earlier_edits(before, self._obj, self._patch.name) if before else []
+        earlier = record.read(before, self._patch.name) if before else None
+        if not (edits and earlier):
+            return self.undo()
+        self._patch, self._stamp = replace(self._patch, reason=earlier.stamp.reason), lambda: earlier.stamp
+        return self._plan(self._live(), lambda _base: edits, order=before)
+
+    def status(self) -> Plan:
+        if not self._patch.body and not status.owned(self._obj, self._patch):
+            return Plan(None, self._obj)
+        edits = self._edits(Document(self._obj), "status") if self._patch.body else []
+        write, planned = status.draft(self._obj, self._patch, edits)
+        reply = self._dry_run(write)
+        self._refuse_drops(edits, planned, reply, None)
+        return status.finish(self._obj, self._patch, write, reply)
+
+    def release_status(self) -> Plan:
+        if not status.owned(self._obj, self._patch):
+            return Plan(None, self._obj)
+        return self._rehearsed(release.plan_status_release(self._live(), self._patch.name))
+
+    def amendment(self, plan: Plan, stored: Object) -> Plan | None:
+        """A corrected record, where the server did more in the write than in its dry run."""
+        draft, name = self._draft, self._patch.name
+        if not (draft and draft.edits and plan.after) or same(content(stored), content(plan.after)):
+            return None
+        self._refuse_drops(draft.edits, draft.planned.values, stored, None)
+        kept = record.read(stored, name)
+        if not kept or kept.created or not proof.faults(stored, name, draft.unpatched):
+            return None
+        amended = outcome.finish(draft, False, stored, self._stamp)
+        if not (amended and amended.write and amended.after):
+            return None
+        return replace(amended, write=writes.replace_record(stored, name, get(amended.after, record.record_path(name))))
+
+    @contextlib.contextmanager
+    def explaining_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except ApiError as error:
+            if not refusals.is_about_content(error, self._obj):
+                raise
+            if error.status != 403 and self._patch.body and (schema := self._cache.schema(self._target.resource)):
+                schema.check(self._patch.outline)
+            raise refusals.explained(error, self._target.resource.kind, self._draft) from None
+
+    def _name_owners(self) -> None:
+        if writes.exists(self._obj) and not ownership.entries(self._obj):
+            # The server names an owner for such an object's fields only at its first apply.
+            owners = ownership.entries(self._dry_run(writes.apply(self._obj, {})))
+            self._obj = {**self._obj, "metadata": {**self._obj["metadata"], "managedFields": owners}}
+
+    def _live(self) -> Live:
+        return Live.read(self._obj, self._patch.name)
+
+    def _rehearsed(self, plan: Plan) -> Plan:
+        """So that check mode meets the refusal that the write would."""
+        if plan.write:
+            self._dry_run(plan.write)
+        return plan
+
+    def _plan(self, live: Live, wanted: Wanted, order: Object | None = None) -> Plan:
+        hints, refusal = RetryHints(), None
+        for _number in range(_DRAFTS):
+            draft = self._draft = Draft(live, self._patch, wanted, hints, order)
+            try:
+                answer = self._rehearse(draft)
+            except ApiError as error:
+                if not refusals.is_invalid(error, self._obj):
+                    raise
+                refusal = refusal or error
+                if not (next_hints := _after_refusal(hints, draft, error)):
+                    raise refusal from None
+                hints = next_hints
+                continue
+            if isinstance(answer, Plan):
+                return answer
+            hints = replace(hints, stored_as={**hints.stored_as, **answer})
+        raise PatchworkError(
+            "The server stores a merged item differently each time, so it could not be found again for an undo. "
+            "Name the fields that identify it in merge's by."
+        )
+
+    def _rehearse(self, draft: Draft) -> Plan | stored_items.StoredItems:
+        """The plan, or else the server's own spelling of items, for another draft."""
+        for by_apply in (True, False) if draft.can_apply else (False,):
+
+            def request(overlay: tuple[Path, object] | None = None, by_apply: bool = by_apply) -> Write:
+                return draft.dry_run_request(by_apply, overlay)
+
+            reply = self._dry_run(request())
+            if stored_as := stored_items.as_stored(draft.edits, draft.planned.values, Document(reply)):
+                return stored_as
+            self._refuse_drops(draft.edits, draft.planned.values, reply, request)
+            if plan := outcome.finish(draft, by_apply, reply, self._stamp):
+                return plan
+        raise AssertionError("a JSON Patch can write any plan")
+
+    def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
+        patch, resource = self._patch, self._target.resource
+        if not patch.removes and can_be_learned(patch.outline) and not wildcards.container_places(patch.body):
+            shape = self._cache.shapes.get((resource, patch.digest)) or self._learn(subresource)
+            with contextlib.suppress(ShapeUnknown):
+                return edits_of(patch, base, shape)
+        schema = self._cache.schema(resource)
+        if not schema:
+            self._dry_run(writes.apply(self._obj, patch.outline, subresource=subresource))  # for its complaint
+            raise PatchworkError(
+                f"This patch needs the schema of {resource.kind}, which the server does not give at /openapi/v3. "
+                "If the kind is new, run the task again. Otherwise do without remove, * and empty values."
+            )
+        schema.check(patch.outline)
+        for pointer in patch.removes:
+            schema.check_pointer(patch.outside_texts(pointer))
+        return edits_of(patch, base, schema)
+
+    def _learn(self, subresource: str | None) -> LearnedShape:
+        """Usually this dry run is also the one that the draft will ask for."""
+        patch, shape = self._patch, LearnedShape()
+        records = {} if subresource else {patch.name: DRY_RUN_RECORD}
+        try:
+            reply = self._dry_run(writes.apply(self._obj, patch.outline, records, subresource))
+        except ApiError as error:
+            # The definition alone can be invalid where the whole plan is not.
+            if not refusals.is_about_content(error, self._obj):
+                raise
+            return shape
+        for owner, paths in ownership.read(reply, patch.manager).items():
+            if (owner.operation, owner.subresource) == ("Apply", subresource or ""):
+                shape.learn(paths)
+        self._cache.shapes[self._target.resource, patch.digest] = shape
+        return shape
+
+    def _dry_run(self, write: Write) -> Object:
+        if not self._last_dry_run or not same(vars(self._last_dry_run[0]), vars(write)):
+            self._last_dry_run = write, send(self._cache.client, self._target, write, dry_run=True) or {}
+        return self._last_dry_run[1]
+
+    def _refuse_drops(self, edits: list[Edit], planned: Document, reply: Object, overlay: Overlay | None) -> None:
+        def is_discarded(path: Path, asked: object) -> bool:
+            is_zero_that_counts = overlay is not None and asked != "" and planned.get(path) is not ABSENT
+            return bool(asked) or (is_zero_that_counts and not self._is_honoured(path, asked, overlay))
+
+        dropped = [
+            render(path)
+            for path, asked, stored in compare.differences(edits, planned, Document(reply))
+            if stored is ABSENT and is_discarded(path, asked)
+        ]
+        if dropped:
+            raise PatchworkError(
+                f"The server would discard {', '.join(dropped)}. "
+                "Turn on the feature gate for it, check the admission webhooks, or leave it out."
+            )
+
+    def _is_honoured(self, path: Path, zero: object, overlay: Overlay | None) -> bool:
+        """`false` and 0 vanish from a reply whether they are stored or discarded. Another value shows which."""
+        if overlay and (self._target.resource, path) not in self._cache.honoured:
+            try:
+                if get(self._dry_run(overlay((path, True if zero is False else 1))), path) is ABSENT:
+                    return False
+            except ApiError as error:
+                if not refusals.is_about_content(error, self._obj):
+                    raise
+            self._cache.honoured.add((self._target.resource, path))
+        return True
+
+
+def _after_refusal(hints: RetryHints, draft: Draft, error: ApiError) -> RetryHints | None:
+    """What to try when the server finds a draft invalid: it may be our way to the result, and not the result."""
+    if refusals.has_duplicate(error) and (stored_as := stored_items.but_for_zeros(draft.edits, draft.unpatched.values)):
+        return replace(hints, stored_as={**hints.stored_as, **stored_as})
+    if not draft.dropped:
+        return None
+    if not hints.keep_structures and len(draft.live.records) > 1:
+        return replace(hints, keep_structures=True)
+    return None if hints.keep_side_effects else replace(hints, keep_side_effects=True)

@@ -1,0 +1,118 @@
+"""What only an object can tell about a patch. The policy keeps it, as the object may lose the item in question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..._fields.document import Document
+from ..._fields.paths import within
+from ..._fields.pointer import is_container_list
+from ..._fields.segments import Key, Value
+from ..._fields.values import ABSENT, Object, canonical, is_scalar
+from ..model.edits import Edit, EnsureItem
+from . import patterns
+from .patterns import Pattern, shown
+from .rules import NotEnforceable
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    # Items that the patch only edits. Where the owner drops one, the policy must not make it again from a part.
+    owners_items: frozenset[Pattern] = frozenset()
+    # Merged items as the server stores them. The policy would not find one with a default in it, and add it again.
+    stored_as: dict[Pattern, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, data: Object) -> ItemFacts:
+        stored_as = {patterns.read(given): patterns.read(stored)[-1] for given, stored in data["spellings"]}
+        return cls(frozenset(map(patterns.read, data["ownersItems"])), stored_as)
+
+    def dump(self) -> Object:
+        stored_as = ([given, (*given[:-1], stored)] for given, stored in self.stored_as.items())
+        return {
+            "ownersItems": sorted(map(patterns.dump, self.owners_items), key=canonical),
+            "spellings": sorted((list(map(patterns.dump, pair)) for pair in stored_as), key=canonical),
+        }
+
+    def applied_to(self, rules: list[Edit]) -> list[Edit]:
+        def with_stored_items(path: Pattern) -> Pattern:
+            return tuple(self.stored_as.get(path[:length], segment) for length, segment in enumerate(path, 1))
+
+        kept = (rule for rule in rules if not (isinstance(rule, EnsureItem) and rule.path in self.owners_items))
+        return [replace(rule, path=with_stored_items(rule.path)) for rule in kept]
+
+    def missing_from(self, values: Document) -> list[Pattern]:
+        paths = (path for item in self.owners_items for path in patterns.paths_in(values, item))
+        return sorted((path for path in paths if values.get(path) is ABSENT), key=shown)
+
+    def still_apply(self, edits: list[Edit], values: Document) -> list[Edit]:
+        """Without the edits inside items that the owner has dropped."""
+        dropped = [_place(values, path) for path in self.missing_from(values)]
+        return [edit for edit in edits if not any(within(_place(values, edit.path), item) for item in dropped)]
+
+
+def owners_items(rules: list[Edit], objects: Sequence[Document], earlier: frozenset[Pattern]) -> frozenset[Pattern]:
+    """`objects` are the targets as they would be without the patch."""
+    found = set()
+    for item in _keyed_items(rules):
+        if item[-2] == "env":
+            continue  # A variable is no more than its name and value.
+        inside = [rule.path[len(item) :] for rule in rules if rule.path != item and within(rule.path, item)]
+        named = {*item[-1].names, *(path[0] for path in inside)}
+        is_flat = all(len(path) == 1 for path in inside) and not _is_always_a_part(item)
+        present = [values.get(path) for values in objects for path in patterns.paths_in(values, item)]
+        is_only_a_part = any(not (is_flat and set(each) <= named) for each in present if each is not ABSENT)
+        if item in earlier or is_only_a_part or (is_container_list(item[:-1]) and not objects and "image" not in named):
+            found.add(item)
+        elif not objects and not is_flat:
+            raise _needs_an_object(f"whether the patch adds {shown(item)} or edits its owner's")
+    return frozenset(found)
+
+
+def stored_as(rules: list[Edit], rehearsed: Iterable[Edit], has_objects: bool) -> dict[Pattern, Any]:
+    """`rehearsed` has the planner's edits on the targets, whose paths name items as the server stores them."""
+    stored = {(_shape(edit.path[:-1]), canonical(edit.value)): edit.path[-1] for edit in rehearsed if _is_entry(edit)}
+    found = {}
+    for rule in filter(_is_entry, rules):
+        segment = stored.get((_shape(rule.path[:-1]), canonical(rule.value)))
+        is_sure = isinstance(rule.path[-1], Key) and all(rule.value.values())
+        if segment is None and not is_sure:
+            reason = f"how the server stores {shown(rule.path)}"
+            if has_objects:
+                raise NotEnforceable(f"this patch, as no target shows {reason}", "Name the item's keys in merge's by")
+            raise _needs_an_object(reason)
+        if segment not in (None, rule.path[-1]):
+            found[rule.path] = segment
+    return found
+
+
+def _is_always_a_part(item: Pattern) -> bool:
+    return is_container_list(item[:-1]) or item[-2] == "devices"
+
+
+def _needs_an_object(question: str) -> NotEnforceable:
+    return NotEnforceable(
+        f"this patch before a target exists, as only a target shows {question}",
+        "Run the task once there is one, or set if_missing: wait",
+    )
+
+
+def _keyed_items(rules: list[Edit]) -> list[Pattern]:
+    return [rule.path for rule in rules if isinstance(rule, EnsureItem) and isinstance(rule.path[-1], Key)]
+
+
+def _is_entry(edit: Edit) -> bool:
+    is_merged_item = isinstance(edit, EnsureItem) and bool(edit.atomic) and isinstance(edit.path[-1], (Key, Value))
+    return is_merged_item and not is_scalar(edit.value)
+
+
+def _shape(path: Pattern) -> tuple[str, ...]:
+    return tuple(segment for segment in path if isinstance(segment, str))
+
+
+def _place(values: Document, path: Pattern) -> Pattern:
+    """With items by position, as far as they exist."""
+    places = values.follow(path)[0]
+    return (*places, *path[len(places) :])

@@ -1,0 +1,115 @@
+"""Compile a scope into the part of a policy that says which requests it acts on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._fields.content import RECORD_PREFIX
+from ..._fields.ownership import MANAGER_PREFIX
+from ..._fields.schema import Schema
+from ..._fields.values import Object
+from ..model.edits import Edit
+from . import cel, note
+from .patterns import shown
+from .rules import NotEnforceable
+from .scope import ABOVE, BELOW, BOOLEAN_FIELDS, EXISTS, IN, MISSING, NAME, NAMESPACE, Scope, SelectorTerm
+
+MANAGER = cel.string_at("request.options", "fieldManager")
+
+
+def check(scope: Scope, rules: list[Edit], schema: Schema) -> None:
+    for key, _operator, _values in sorted(scope.fields):
+        path = tuple(key.split("."))
+        is_plain = schema.type_at(path) == "string" or (key in BOOLEAN_FIELDS and not scope.group)
+        if key not in (NAME, NAMESPACE) and (path[0] == "status" or not is_plain):
+            raise NotEnforceable(
+                f"a patch whose targets are chosen by {key}, as a policy cannot follow that field",
+                "Choose them by name, by label or by a text field outside status",
+            )
+    chosen_by: list[tuple[str, ...]] = [("metadata", "labels", each.key) for each in scope.labels]
+    chosen_by += [tuple(each.key.split(".")) for each in scope.fields]
+    for rule in rules:
+        if not rule.leads_to_others and any(path[: len(rule.path)] == rule.path for path in chosen_by):
+            raise NotEnforceable(
+                f"{shown(rule.path)}, as the task also chooses its targets by it", "Choose them in another way"
+            )
+
+
+def constraints(scope: Scope, version: str) -> Object:
+    """The server goes through these for every write of any kind, and parses selectors first, so they have none."""
+    name = scope.only(NAME)
+    rule = {
+        "apiGroups": [scope.group],
+        "apiVersions": [version],
+        "resources": [scope.plural],
+        "operations": ["CREATE", "UPDATE"],
+        "scope": "*",
+        **({"resourceNames": [name]} if name else {}),
+    }
+    return {**_match([], []), "resourceRules": [rule]}
+
+
+def selectors(scope: Scope) -> Object:
+    """For the binding. The conditions are what is exact, and one selector spares most other objects their CEL."""
+    labels = [each for each in sorted(scope.labels) if each.operator not in (ABOVE, BELOW)]
+    namespace = scope.only(NAMESPACE)
+    is_narrow = scope.only(NAME) or any(each.operator == IN for each in labels)
+    namespaces = [SelectorTerm("kubernetes.io/metadata.name", IN, (namespace,))] if namespace and not is_narrow else []
+    return _match(namespaces, labels)
+
+
+def _match(namespaces: list[SelectorTerm], labels: list[SelectorTerm]) -> Object:
+    """With the server's defaults spelt out, so that what is stored can be compared with this."""
+    return {
+        "matchPolicy": "Equivalent",
+        "namespaceSelector": _selector(namespaces),
+        "objectSelector": _selector(labels),
+    }
+
+
+def conditions(scope: Scope, patch_name: str, is_namespaced: bool) -> list[Object]:
+    has_record = f'{_annotation("object", RECORD_PREFIX + patch_name)} != ""'
+    had_note = f'oldObject != null && {_annotation("oldObject", note.key(patch_name))} != ""'
+    expressions = {
+        # An objectSelector also matches the write that takes a label away.
+        "is-a-target": " && ".join(_tests(scope, is_namespaced)),
+        # The task's own writes are exact, whether or not each API server has caught up with the policy.
+        "is-not-the-task": f"{MANAGER} != {cel.text(MANAGER_PREFIX + patch_name)}",
+        # Until the task has turned an ordinary patch into an enforced one, its values are not the owner's.
+        "has-no-ordinary-patch": f"!({has_record}) || {had_note}",
+        # An enforced finalizer would keep the object for ever.
+        "is-not-being-deleted": "!has(object.metadata.deletionTimestamp)",
+    }
+    return [{"name": name, "expression": expression} for name, expression in expressions.items() if expression]
+
+
+def _selector(requirements: list[SelectorTerm]) -> Object:
+    expressions = [
+        {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
+        for key, operator, values in requirements
+    ]
+    return {"matchExpressions": expressions} if expressions else {}
+
+
+def _annotation(root: str, key: str) -> str:
+    return cel.string_at(root, "metadata", "annotations", key)
+
+
+def _tests(scope: Scope, is_namespaced: bool) -> Iterator[str]:
+    for key, operator, values in sorted(scope.fields):
+        value = cel.string_at("object", *key.split("."))
+        if key == NAMESPACE:
+            value = "request.namespace" if is_namespaced else '""'
+        elif key in BOOLEAN_FIELDS and not scope.group:
+            value = f"string({value} == true)"
+        yield f"{value} {'==' if operator == IN else '!='} {cel.text(values[0])}"
+    for key, operator, values in sorted(scope.labels):
+        label = f"object.metadata.labels[{cel.text(key)}]"
+        is_there = f"has(object.metadata.labels) && {cel.text(key)} in object.metadata.labels"
+        if operator in (ABOVE, BELOW):
+            is_number = f'{is_there} && {label}.matches("^[0-9]+$")'
+            yield f"{is_number} && int({label}) {'>' if operator == ABOVE else '<'} {int(values[0])}"
+        else:
+            if operator not in (EXISTS, MISSING):
+                is_there += f" && {label} in {cel.listed(map(cel.text, values))}"
+            yield is_there if operator in (IN, EXISTS) else f"!({is_there})"

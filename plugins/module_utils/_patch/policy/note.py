@@ -1,0 +1,195 @@
+"""The note that a policy keeps on each object: what the owner asked for where the patch has its own values.
+
+docs/enforce.md describes the format, which later releases must still read. The policy writes it, not this code.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._fields.content import NOTE_PREFIX, annotations_of
+from ..._fields.paths import Path
+from ..._fields.segments import Key
+from ..._fields.values import Object, canonical
+from ..model.edits import Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, SetField
+from ..model.record import Stamp, UnreadableRecord
+from ..model.step_format import DIGEST_FROM, typed, without_empty
+from . import patterns
+from .patterns import Every, Pattern
+
+FORMAT = 1
+SET, REMOVE, MAKE = "set", "remove", "make"
+IN_NEW_ITEM = "new"
+# The patch has changed, and the task has not come to this object yet.
+OF_EARLIER_POLICY = "outdated"
+_KIND_IN_HEADER = re.compile(r'\{"format":\d+,"kind":"(\w+)"')
+_GO_ESCAPE = re.compile(r"\\(x..|U.{8}|.)")
+_NOT_IN_JSON = {"a": "\a", "v": "\v"}
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """One thing that a policy does. It gives a line for each place where it has displaced something."""
+
+    op: str
+    path: Pattern
+    value: Any = None
+    is_entry: bool = False  # of an atomic value, whose parts have no owners
+
+    @property
+    def id(self) -> str:
+        """The same when only the value changes, so that a changed policy takes over the line."""
+        text = canonical([self.op, patterns.dump(self.path)])
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+    def dump(self) -> str:
+        is_long = isinstance(self.value, str) and len(self.value) >= DIGEST_FROM
+        value = {"sha256": Digest.of(self.value).sha256} if is_long else {"value": self.value}
+        data = {"op": self.op, "path": patterns.dump(self.path), **({} if self.value is None else value)}
+        return _json({**data, **without_empty(entry=self.is_entry)})
+
+    @classmethod
+    def read(cls, data: Object) -> Mutation:
+        value = Digest(typed(data["sha256"], str)) if "sha256" in data else data.get("value")
+        if data["op"] not in (SET, REMOVE, MAKE):
+            raise ValueError
+        return cls(data["op"], patterns.read(data["path"]), value, bool(data.get("entry")))
+
+
+@dataclass(frozen=True)
+class Line:
+    mutation: Mutation
+    path: Path  # the site's, with the item for each `*` on the way
+    found: list[Any]  # the value or none; a flag's words; or for removed items, [position, [item before], item] each
+    is_in_new_item: bool = False
+    is_rounded: bool = False
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: str
+    api_version: str
+    policy: str
+    digest: str  # of all that the policy does
+    rules: tuple[Edit, ...]  # without their values
+    stamp: Stamp = field(default_factory=Stamp)
+
+    def dump(self) -> str:
+        rules = [[_op(rule), patterns.dump(rule.path)] for rule in self.rules]
+        rest = {"apiVersion": self.api_version, "policy": self.policy, "digest": self.digest, "rules": rules}
+        return opening(self.kind) + _json({**rest, **without_empty(**self.stamp._asdict())})[1:]
+
+    @classmethod
+    def read(cls, data: Object) -> Header:
+        texts = (typed(data[name], str) for name in ("kind", "apiVersion", "policy", "digest"))
+        stamp = Stamp(*(typed(data[name], str) if name in data else None for name in Stamp._fields))
+        rules = tuple(_rule(op, patterns.read(path)) for op, path in data["rules"])
+        return cls(*texts, rules, stamp)  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class Note:
+    header: Header
+    lines: tuple[Line, ...]
+    is_mixed: bool = False  # it still has lines of an earlier form of the policy
+
+
+def opening(kind: str) -> str:
+    """How a note starts. A Deployment's annotations are copied to its ReplicaSets, where the note means nothing."""
+    return _json({"format": FORMAT, "kind": kind})[:-1] + ","
+
+
+def key(name: str) -> str:
+    return NOTE_PREFIX + name
+
+
+def patch_names(obj: Object) -> list[str]:
+    names = (each[len(NOTE_PREFIX) :] for each in annotations_of(obj) if each.startswith(NOTE_PREFIX))
+    return [name for name in names if is_on(obj, name)]
+
+
+def is_on(obj: Object, name: str) -> bool:
+    """Also where it is damaged."""
+    text = annotations_of(obj).get(key(name))
+    copied = _KIND_IN_HEADER.match(text or "")
+    return text is not None and not (copied and copied[1] != obj["kind"])
+
+
+def policy_of(obj: Object, name: str) -> str:
+    """The name of the policy that wrote the note. Empty if that cannot be read."""
+    try:
+        kept = read(obj, name)
+    except UnreadableRecord:
+        return ""
+    return kept.header.policy if kept else ""
+
+
+def read(obj: Object, name: str) -> Note | None:
+    if not is_on(obj, name):
+        return None
+    first, *rest = annotations_of(obj)[key(name)].split("\n")
+    try:
+        data = json.loads(first)
+        if typed(data["format"], int) > FORMAT:
+            raise UnreadableRecord(
+                f"The note {key(name)} has format {data['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade patchwork.kube."
+            )
+        lines = tuple(_line(text) for text in rest if text not in ("", OF_EARLIER_POLICY))
+        return Note(Header.read(data), lines, is_mixed=OF_EARLIER_POLICY in rest)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise UnreadableRecord(
+            f"The note {key(name)} is damaged, so its patch cannot be undone. Run the task with state: released, "
+            "which removes the policy and the note, and keeps the patched values."
+        ) from None
+
+
+def _line(text: str) -> Line:
+    name, described, found = text.split("\t")
+    mutation, keys = Mutation.read(json.loads(described)), _parsed(f"[{name.partition(',')[2]}]")
+    path = tuple(
+        Key(tuple(zip(each.names, [None if value == "" else value for value in keys.pop(0)])))
+        if isinstance(each, Every) and length < len(mutation.path)
+        else each
+        for length, each in enumerate(mutation.path, 1)
+    )
+    if found == IN_NEW_ITEM:
+        return Line(mutation, path, [], is_in_new_item=True)
+    fractions: list[str] = []
+    values = typed(_parsed(found, fractions), list)
+    if mutation.op == REMOVE and not isinstance(path[-1], str):
+        values = [[typed(at, int), typed(after, list), item] for at, after, item in values]
+    return Line(mutation, path, values, is_rounded=bool(fractions) and not isinstance(values[0], float))
+
+
+def _parsed(text: str, fractions: list[str] | None = None) -> Any:
+    """What CEL's `format` wrote."""
+
+    def unescaped(match: re.Match[str]) -> str:
+        escape = match[1]
+        return chr(int(escape[1:], 16)) if escape[0] in "xU" else _NOT_IN_JSON.get(escape, match[0])
+
+    def fraction(digits: str) -> float:
+        if fractions is not None:
+            fractions.append(digits)
+        return float(digits)
+
+    return json.loads(_GO_ESCAPE.sub(unescaped, text), strict=False, parse_float=fraction)
+
+
+def _op(rule: Edit) -> str:
+    return SET if isinstance(rule, SetField) else REMOVE if isinstance(rule, RemoveField) else MAKE
+
+
+def _rule(op: str, path: Pattern) -> Edit:
+    kinds: dict[str, type[Edit]] = {SET: SetField, REMOVE: RemoveField}
+    kinds[MAKE] = EnsureEmpty if isinstance(path[-1], str) else EnsureItem
+    return kinds[op](path)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

@@ -1,0 +1,115 @@
+"""An object as its owner has it, without one patch, and the writes that lead from the stored one to another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..._errors import PatchworkError
+from ..._fields import ownership
+from ..._fields.content import annotations_of, content, with_annotations
+from ..._fields.document import Document
+from ..._fields.ownership import Ownership
+from ..._fields.paths import Path, leaves
+from ..._fields.values import ABSENT, Object
+from ..model import record
+from ..model.edits import Edit
+from ..model.live import Live
+from ..model.record import Record
+from ..plan import warnings, writes
+from ..plan.stack import remove_patch
+from ..plan.state import State
+from ..plan.writes import Write
+from . import note, patterns
+from .note import Header, Note
+from .revert import RevertedNote, revert
+
+_ROUNDED = "A policy notes the fractions inside a map or list to six decimals, so check {}."
+
+
+@dataclass(frozen=True)
+class OwnersView:
+    obj: Object  # with the stored object's resourceVersion, and the owners that it should have
+    note: Note | None = None
+    reverted: RevertedNote = field(default_factory=lambda: RevertedNote({}))
+    ordinary_fields: tuple[Path, ...] = ()  # what an ordinary patch of the same name has named
+
+    @classmethod
+    def of(cls, stored: Object, name: str) -> OwnersView:
+        """Whether the patch is an ordinary or an enforced one."""
+        ordinary = tuple(edit.path for edit in Live.read(stored, name).named(name))
+        if not (kept := note.read(stored, name)):
+            return cls(_without_record(stored, name), ordinary_fields=ordinary)
+        reverted = revert(stored, name, kept)
+        may_differ = reverted.overwritten or any(line.mutation.op == note.REMOVE for line in kept.lines)
+        if kept.header.api_version != stored["apiVersion"] and may_differ:
+            raise PatchworkError(
+                f"The patch was enforced in {kept.header.api_version}, whose fields may differ from those of "
+                f"{stored['apiVersion']}. Keep to that api_version, or run the task with state: released first."
+            )
+        unpatched = with_note(writes.compose(stored, reverted.values, {}), name, None)
+        return cls(_without_record(unpatched, name), kept, reverted, ordinary)
+
+    @property
+    def warnings(self) -> list[str]:
+        return warnings.about(
+            {
+                warnings.SET_BY_OTHERS: self.reverted.overwritten,
+                warnings.ITEM_STAYS: self.reverted.kept_items,
+                _ROUNDED: self.reverted.rounded,
+            }
+        )
+
+    def is_current(self, header: Header) -> bool:
+        """Whether this policy has done all that there is to do on the object."""
+        is_its_note = self.note is not None and self.note.header == header and not self.note.is_mixed
+        return is_its_note and not self.reverted.overwritten and not self.ordinary_fields
+
+    def no_longer_named(self, header: Header) -> list[str]:
+        """A warning about what a changed policy undoes."""
+        earlier = [*self.ordinary_fields, *(line.path for line in (self.note.lines if self.note else ()))]
+        dropped = (path for path in earlier if not any(_names(rule, path) for rule in header.rules))
+        return warnings.about({warnings.NO_LONGER_NAMED: leaves(dropped)})
+
+    @property
+    def owners(self) -> Ownership:
+        return Ownership(ownership.read(self.obj))
+
+    def write(self, stored: Object, wanted: Object) -> Write:
+        return writes.rewrite(stored, wanted, self.owners)
+
+    def with_handover(self, wanted: Object, name: str, reply: Object) -> Object:
+        """The server gives whatever a write changes to its manager. This record has the next write hand that back."""
+        values, api_version = Document(self.obj), self.obj["apiVersion"]
+        owed = tuple(
+            lost
+            for lost in self.owners.missing_from(Ownership(ownership.read(reply)))
+            if lost.owner.api_version != api_version or values.get(lost.path) is not ABSENT
+        )
+        text = record.dump(Record(api_version, order=0, steps=(), handover=owed, undone=True), self.obj)
+        return writes.compose(wanted, content(wanted), {name: text})
+
+
+def with_note(obj: Object, name: str, text: str | None) -> Object:
+    others = {key: value for key, value in annotations_of(obj).items() if key != note.key(name)}
+    return with_annotations(obj, others if text is None else {**others, note.key(name): text})
+
+
+def _names(rule: Edit, path: Path) -> bool:
+    is_inside = len(path) > len(rule.path)
+    return patterns.covers(rule.path, path) and not (is_inside and rule.leads_to_others)
+
+
+def _without_record(obj: Object, name: str) -> Object:
+    live = Live.read(obj, name)
+    if name in live.records and live.records[name].created:
+        raise PatchworkError(
+            "enforce cannot keep a patch that created its object, which has no other owner. Leave enforce out."
+        )
+    if name not in live.records and name not in live.ours and not live.is_misfiled:
+        return obj
+    state = State.of(live)
+    remove_patch(state, name)
+    texts = {other: record.dump(state.records[other], obj) for other in state.changed_records()}
+    unpatched = writes.compose(obj, state.values.root, {**dict.fromkeys((*live.obsolete, name)), **texts})
+    owners = ownership.write(live.ownership_for(state.values, state.records, state.foreign), obj)
+    return {**unpatched, "metadata": {**unpatched["metadata"], "managedFields": owners}}

@@ -1,0 +1,143 @@
+"""Find a patch where the set no longer wants it, and undo it there with k8s_ssa_patch's own undo."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._errors import PatchworkError
+from .._fields.values import Object
+from .._patch.enforced.policies import Policies
+from .._patch.model.intent import Patch
+from .._patch.model.record import UnreadableRecord
+from .._patch.plan import settled, status
+from .._patch.policy import note
+from .documents import task_params
+from .finder import Finder
+from .places import Place
+from .steps import Runner, Step
+
+
+@dataclass
+class Leftovers:
+    """Of one patch."""
+
+    name: str
+    candidates: list[Place] = field(default_factory=list)  # objects that had its name before any patch was written
+    strays: dict[Place, Object] = field(default_factory=dict)  # those that have it, and are no longer its targets
+    policies: list[Place] = field(default_factory=list)  # enforced places that the set has left
+    steps: list[Step] = field(default_factory=list)
+    error: str | None = None
+    kept_because: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or any(step.failed for step in self.steps)
+
+    @property
+    def has_changed(self) -> bool:
+        return any(step.changed for step in self.steps)
+
+    @property
+    def remains(self) -> bool:
+        return self.failed or bool(self.kept_because)
+
+
+class Pruner:
+    """A read that fails ends the pruning of that patch, which then stays in the inventory."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._finder = runner, Finder(runner.client)
+
+    def survey(self, name: str, places: Sequence[Place], spared: Sequence[Place]) -> Leftovers:
+        """Before the patches are written, so that what a policy patches meanwhile is not taken for a stray."""
+        found = Leftovers(
+            name, policies=[each for each in places if each.left and each.enforced and each not in spared]
+        )
+        # A named object that is still a target cannot stray.
+        searched = [each for each in places if each.left or each.labels or each.fields]
+        try:
+            self._runner.outage.check()
+            gone = {each.kind for each in places if each.left and not self._finder.resource(each)}
+            found.notes = [f"The server no longer has the kind {kind}." for kind in sorted(gone)]
+            seen = self._finder.objects_in([each.reach for each in searched])
+        except PatchworkError as error:
+            self._give_up(found, error)
+            return found
+        found.candidates = [each.place for each in seen if name in each.patch_names]
+        return found
+
+    def confirm(self, found: Leftovers, targets: Collection[Place], taken_over: Sequence[Place]) -> None:
+        """Metadata does not tell a patch from a copy of another object's record."""
+        undone = {place for step in found.steps for place in step.reached}
+        try:
+            for place in found.candidates:
+                if not (place in targets or place in undone or any(map(place.may_overlap, taken_over))):
+                    self._runner.outage.check()
+                    if (obj := self._finder.read(place)) and _has_patch(obj, found.name, place.subresource):
+                        found.strays[place] = obj
+        except PatchworkError as error:
+            found.strays.clear()
+            self._give_up(found, error)
+
+    def end_policies(self, found: Leftovers) -> None:
+        """By the targets that they were made for, which also works where no object is left."""
+        for place in found.policies:
+            if resource := self._finder.resource(place):
+                selection = place.selection(resource)
+                self._undo(
+                    found,
+                    enforce=True,
+                    api_version=resource.api_version,
+                    kind=resource.kind,
+                    namespace=place.namespace,
+                    name=place.name,
+                    label_selectors=[place.labels] if place.labels else None,
+                    field_selectors=[place.fields] if place.fields else None,
+                    all_objects=not (place.name or place.labels or place.fields),
+                    all_namespaces=selection.all_namespaces,
+                )
+            else:
+                self._undo(found, enforce=True, everywhere=True)
+
+    def undo_strays(self, found: Leftovers) -> None:
+        """The status goes first, as an undo can delete its object."""
+        for subresource in ("status", None):
+            if objects := [obj for place, obj in found.strays.items() if place.subresource == subresource]:
+                self._undo(found, subresource=subresource, definition=list(map(_identity, objects)))
+
+    def may_have_policy(self, name: str) -> bool:
+        try:
+            return bool(Policies(self._runner.client, name, check_mode=True).found)
+        except PatchworkError:
+            return True
+
+    def _undo(self, found: Leftovers, **target: Any) -> None:
+        options = {option: value for option, value in target.items() if value}
+        try:
+            step = self._runner.prepare(task_params(patch_name=found.name, state="absent", **options))
+        except PatchworkError as error:
+            self._give_up(found, error)
+        else:
+            found.steps.append(self._runner.perform(step))
+
+    def _give_up(self, found: Leftovers, error: PatchworkError) -> None:
+        found.error = f"It was not pruned, because its objects could not be read. {error.msg}"
+        self._runner.notice_outage()
+
+
+def _has_patch(obj: Object, name: str, subresource: str | None) -> bool:
+    patch = Patch(name, {})
+    try:
+        return (
+            bool(status.owned(obj, patch)) if subresource else note.is_on(obj, name) or settled.is_present(obj, patch)
+        )
+    except UnreadableRecord:
+        return True  # Its undo will fail, and say why.
+
+
+def _identity(obj: Object) -> Object:
+    metadata = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
