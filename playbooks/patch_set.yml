@@ -5,26 +5,13 @@
   connection: local
   gather_facts: false
   vars:
-    _answers:
-      set_name: "{{ set_name | default('') }}"
-      src: "{{ src | default('') }}"
-      # Only its name, to catch a misspelling. The task takes the list itself.
-      patches: ""
-      state: "{{ state | default('') }}"
-      prune: "{{ prune | default('') }}"
-      inventory_namespace: "{{ inventory_namespace | default('') }}"
-      fail_on_drift: "{{ fail_on_drift | default('') }}"
-      report_path: "{{ report_path | default('') }}"
-      kubeconfig: "{{ kubeconfig | default('') }}"
-      context: "{{ context | default('') }}"
-      contexts: "{{ contexts | default('') }}"
-    _options: "{{ _answers | patchwork.kube._patch_options }}"
+    _options: "{{ _answers.variables }}"
     _title: "Patch set {{ _options.set_name }}"
   tasks:
-    - name: Refuse a wrong answer
-      ansible.builtin.fail:
-        msg: "{{ _options.refusal }}"
-      when: _options.refusal is defined
+    - name: Read the answers
+      patchwork.kube._prepare:
+        playbook: patch_set
+      register: _answers
 
     - name: Run the set
       patchwork.kube.k8s_ssa_patch_set:
@@ -34,7 +21,7 @@
         state: "{{ _options.state | default(omit) }}"
         prune: "{{ _options.prune | default(omit) }}"
         inventory_namespace: "{{ _options.inventory_namespace | default(omit) }}"
-        kubeconfig: "{{ _options.kubeconfig | default(omit) }}"
+        kubeconfig: "{{ _options.kubeconfig | default(omit) or kubeconfig }}"
         context: "{{ _options.context | default(omit) }}"
       vars:
         _patchwork_contexts: "{{ _options.contexts | default([]) }}"

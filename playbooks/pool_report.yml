@@ -5,26 +5,14 @@
   connection: local
   gather_facts: false
   vars:
-    pool_report_answers:
-      driver: "{{ driver | default('') }}"
-      pool_name: "{{ pool_name | default('') }}"
-      node_name: "{{ node_name | default('') }}"
-      device_class: "{{ device_class | default('') }}"
-      device_selectors: "{{ device_selectors | default('') }}"
-      extended_resources: "{{ extended_resources | default('') }}"
-      schedulable_only: "{{ schedulable_only | default('') }}"
-      pending_claims: "{{ pending_claims | default('') }}"
-      partition_attribute: "{{ partition_attribute | default('') }}"
-      limit: "{{ limit | default('') }}"
-      devices: "{{ devices | default('') }}"
-      source: "{{ source | default('') }}"
-      report_path: "{{ report_path | default('') }}"
-      kubeconfig: "{{ kubeconfig | default('') }}"
-      context: "{{ context | default('') }}"
-      contexts: "{{ contexts | default('') }}"
-    pool_report_options: "{{ pool_report_answers | patchwork.kube.pool_report_options(check_extra_vars=true) }}"
+    pool_report_options: "{{ _answers.variables }}"
     _patchwork_contexts: "{{ pool_report_options.contexts | default('') }}"
   tasks:
+    - name: Read the answers
+      patchwork.kube._prepare:
+        playbook: pool_report
+      register: _answers
+
     - name: Count the devices
       patchwork.kube.dra_pool_status:
         driver: "{{ pool_report_options.driver | default(omit) }}"
@@ -38,7 +26,7 @@
         limit: "{{ pool_report_options.limit | default(omit) }}"
         devices: "{{ pool_report_options.devices | default(omit) }}"
         source: "{{ pool_report_options.source | default(omit) }}"
-        kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) }}"
+        kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) or kubeconfig }}"
         context: "{{ pool_report_options.context | default(omit) }}"
       register: pool_report_status
 
@@ -48,7 +36,7 @@
         - name: Explain the pending claims
           patchwork.kube.dra_claim_info:
             all_namespaces: true
-            kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) }}"
+            kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) or kubeconfig }}"
             context: "{{ pool_report_options.context | default(omit) }}"
           when: pool_report_options.pending_claims
           register: pool_report_claims
@@ -59,10 +47,16 @@
           ansible.builtin.debug:
             msg: "{{ pool_report_status | patchwork.kube.pool_table(pool_report_options, pool_report_claims) }}"
 
+        - name: Sum it up
+          patchwork.kube._prepare:
+            playbook: pool_report
+            inputs: ["{{ pool_report_status }}", "{{ pool_report_claims }}"]
+          register: _summed
+
         - name: Pass the summary on
           ansible.builtin.set_stats:
             data:
-              dra_pool_summary: "{{ pool_report_status | patchwork.kube._pool_artifact(pool_report_claims) }}"
+              dra_pool_summary: "{{ _summed.summary }}"
             per_host: false
             aggregate: false
 

@@ -5,13 +5,15 @@
     msg: "{{ _found | patchwork.kube.patch_table }}"
 
 - name: Sum it up
-  ansible.builtin.set_fact:
-    _summary: "{{ _found | patchwork.kube._patch_artifact }}"
+  patchwork.kube._prepare:
+    playbook: patch_report
+    inputs: ["{{ _found }}"]
+  register: _summed
 
 - name: Pass the summary on
   ansible.builtin.set_stats:
     data:
-      patch_summary: "{{ _summary }}"
+      patch_summary: "{{ _summed.summary }}"
     per_host: false
     aggregate: false
 
@@ -31,4 +33,6 @@
     msg: >-
       {{ 'These clusters failed or were not read: ' ~ _summary.failed | join(', ') if _summary.failed
          else 'These clusters had drifted: ' ~ _summary.drifted | join(', ') }}. The table says why.
+  vars:
+    _summary: "{{ _summed.summary }}"
   when: _summary.failed | length > 0 or (_options.fail_on_drift | default(false) and _summary.drifted | length > 0)

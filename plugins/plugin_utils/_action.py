@@ -16,6 +16,9 @@ from ..module_utils._tasks.base import Params, Result, Run, Task
 from . import _contexts
 from ._controller import as_a_module, as_text, inherited_paths, plain, run_here
 
+# The roles pass several options in this task variable, because Ansible warns of a template in `args`.
+_SHARED_OPTIONS = "_patchwork_options"
+
 
 class TaskAction(ActionBase):  # type: ignore[misc]
     TASK: ClassVar[Task]
@@ -37,7 +40,8 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         try:
-            arguments = self._with_connection_defaults(self.arguments(), variables)
+            shared = plain(self._templar.template(variables.get(_SHARED_OPTIONS, {})))
+            arguments = self._with_connection_defaults({**self.arguments(), **shared}, variables)
             contexts = plain(self._templar.template(variables.get(_contexts.VARIABLE)))
             if isinstance(contexts, (list, str)) and contexts != "":
                 result = self._run_on_contexts(contexts, arguments, environment, variables)

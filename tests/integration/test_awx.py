@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from plugins.plugin_utils._roles.answers import answer_name
-from plugins.plugin_utils._roles.reading import CHECKS, options
+from plugins.plugin_utils._roles.reading import ROLES, options
 from tests.integration.roles.objects import daemon_set, gpu, pod_of, resource_slice, runtime_class, settled
 from tests.support import dra
 from tests.support.awx import JOB_VARIABLES
@@ -119,7 +119,7 @@ def test_a_template_keeps_the_rules_of_awx(playbook):
         assert question["type"] != "multiplechoice" or question["default"] in question["choices"]
 
 
-@pytest.mark.parametrize("role", CHECKS)
+@pytest.mark.parametrize("role", ROLES)
 def test_a_survey_asks_for_each_variable_and_offers_check_mode_and_undo(role):
     asked = questions(role)
     wanted = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,11 @@ from ...module_utils._errors import PatchworkError
 from ...module_utils._redact import is_path
 from .variables import Spec, Variables, refuse_misspellings
 
+Resolve = Callable[[list[str]], Variables]  # It returns the values of the named variables, templated.
+
 # Ansible reserves these names.
 _RENAMED = {"name": "target_name", "namespace": "target_namespace", "args": "container_args"}
-ROLES = ("daemon_set", "resource_slice", "runtime_class")
+_ROLES = ("daemon_set", "resource_slice", "runtime_class")
 _OF_EVERY_REPORT = ("report_path", "kubeconfig", "context", "contexts")
 _OF_PATCH_REPORTS = ("inventory_namespace", "fail_on_drift", *_OF_EVERY_REPORT)
 REPORTS = {
@@ -49,11 +51,6 @@ def extra_variables() -> set[str]:
     return set(load_extra_vars(DataLoader()))
 
 
-def ambient_variables(visible: Mapping[str, Any]) -> set[str]:
-    """The names from the inventory and from facts. Every playbook sees them, so they may be meant for any."""
-    return set(visible["hostvars"][visible["inventory_hostname"]]) - extra_variables()
-
-
 def refuse_wrong_names(names: Iterable[str], known: Iterable[str], ambient: Collection[str] = ()) -> None:
     """Refuse a misspelt answer. A workflow gives all its variables to each job, so another playbook's are none."""
     names, known = list(names), list(known)
@@ -61,7 +58,7 @@ def refuse_wrong_names(names: Iterable[str], known: Iterable[str], ambient: Coll
         if short in names and long in known and long not in names:
             raise PatchworkError(f"This playbook has no variable {short}. Call it {long}.")
     foreign = {name for name in names if name.startswith(("awx_", "tower_"))}
-    foreign.update(*REPORTS.values(), *(map(answer_name, options(role)) for role in ROLES))
+    foreign.update(*REPORTS.values(), *(map(answer_name, options(role)) for role in _ROLES))
     refuse_misspellings(names, known, ambient={*ambient, *foreign})
     if "contexts" in names and "contexts" not in known and "context" not in names:
         Display().warning("This playbook patches one cluster, and ignores contexts. Set context to choose it.")

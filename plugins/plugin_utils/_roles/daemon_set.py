@@ -10,15 +10,7 @@ from ...module_utils._errors import PatchworkError, did_you_mean
 from ...module_utils._fields.pointer import EVERY
 from ...module_utils._fields.rendering import escape
 from ...module_utils._fields.values import Object
-from .definitions import (
-    dig,
-    filled,
-    joined,
-    metadata_of,
-    own_definition,
-    placement_merges,
-    placement_of,
-)
+from .definitions import dig, filled, joined, metadata_of, own_definition, placement_merges, placement_of
 from .variables import Variables, require_quantities, require_text, require_texts
 
 ROLE = "daemon_set"

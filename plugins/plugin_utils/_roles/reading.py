@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Collection
 
 from ...module_utils._errors import PatchworkError
 from . import daemon_set, resource_slice, runtime_class
-from .answers import absolute_kubeconfig, answer_name, options, read_answers, refuse_wrong_names
-from .variables import Variables, checked, refuse_misspellings, renamed
+from .answers import Resolve, absolute_kubeconfig, answer_name, options, read_answers, refuse_wrong_names
+from .variables import Variables, checked, refuse_misspellings
 
-CHECKS = {"daemon_set": daemon_set.check, "resource_slice": resource_slice.check, "runtime_class": runtime_class.check}
-
-Resolve = Callable[[list[str]], Variables]
-
-
-def playbook_names(role: str) -> dict[str, str]:
-    """What the playbook calls each of the role's variables."""
-    return {f"{role}_{name}": answer_name(name) for name in options(role)}
+ROLES = {module.ROLE: module for module in (daemon_set, resource_slice, runtime_class)}
+# These are the options of k8s_ssa_patch that every role has, and passes on as they are.
+SHARED = ("patch_name", "force_conflicts", "force_from", "reason", "enforce")
 
 
 def role_variables(role: str, names: Collection[str], resolve: Resolve) -> Variables:
-    """`names` are all that are defined, and `resolve` gives the values of some. The kubeconfig is never read."""
+    """Return the role's checked variables, given the `names` of all that are defined. The kubeconfig is never read."""
     spec = {f"{role}_{name}": option for name, option in options(role).items()}
     refuse_misspellings(names, spec, f"{role}_")
     del spec[f"{role}_kubeconfig"]
     values = checked(resolve([name for name in spec if name in names]), spec)
     variables = {name.removeprefix(f"{role}_"): value for name, value in values.items()}
-    CHECKS[role](variables)
+    ROLES[role].check(variables)
     return variables
 
 
 def playbook_variables(role: str, names: Collection[str], resolve: Resolve, ambient: Collection[str] = ()) -> Variables:
-    """The same from the playbook's names. `kubeconfig` is empty unless it is a path, which is no secret."""
+    """Return the same from the playbook's names. `kubeconfig` is empty unless it is a path, which is no secret."""
     known = options(role)
     spec = {answer_name(name): option for name, option in known.items()}
     refuse_wrong_names(names, spec, ambient)
@@ -41,7 +37,13 @@ def playbook_variables(role: str, names: Collection[str], resolve: Resolve, ambi
     values = checked(read_answers(given, spec), spec)
     variables = {name: values[answer_name(name)] for name in known}
     try:
-        CHECKS[role](variables)
+        ROLES[role].check(variables)
     except PatchworkError as error:
-        raise PatchworkError(renamed(error.msg, playbook_names(role))) from None
+        raise PatchworkError(in_playbook_names(error.msg, role)) from None
     return variables
+
+
+def in_playbook_names(message: str, role: str) -> str:
+    """Return the message with each of the role's variables called as its playbook calls it."""
+    names = {f"{role}_{name}": answer_name(name) for name in options(role)}
+    return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), message)

@@ -8,13 +8,13 @@ from ...module_utils._convert.slices import convert_body
 from ...module_utils._errors import PatchworkError
 from ...module_utils._fields.values import Object
 from .definitions import dig, filled, is_named_list, joined, metadata_of, own_definition
-from .slice_selection import NAMED_RESOURCES, ROLE, Selection, Slice
+from .slice_selection import NAMED_RESOURCES, ROLE, SliceSelection, TargetSlice
 from .variables import Variables
 
 _TYPES = {bool: "bool", int: "int", str: "string"}
 
 
-def edits(variables: Variables, selection: Selection) -> tuple[list[Object], list[Object]]:
+def edits(variables: Variables, selection: SliceSelection) -> tuple[list[Object], list[Object]]:
     """A definition for each slice that has something to change, and the merges that keep its other devices."""
     api_version = selection.current[0].live["apiVersion"]
     outer, inner = ("namedResources", "instances") if api_version == NAMED_RESOURCES else ("spec", "devices")
@@ -49,7 +49,7 @@ def edits(variables: Variables, selection: Selection) -> tuple[list[Object], lis
     return definitions, [{"path": path, "by": by} for path, by in merges.items()]
 
 
-def _keep_pool_valid(theirs: Object, piece: Slice) -> None:
+def _keep_pool_valid(theirs: Object, piece: TargetSlice) -> None:
     pool = dig(theirs, "spec", "pool")
     for field, value in pool.items() if isinstance(pool, dict) else ():
         if value != dig(piece.live, "spec", "pool", field):
@@ -59,7 +59,7 @@ def _keep_pool_valid(theirs: Object, piece: Slice) -> None:
             )
 
 
-def _device(wanted: Object, piece: Slice) -> Object:
+def _device(wanted: Object, piece: TargetSlice) -> Object:
     name, api_version = wanted["name"], piece.live["apiVersion"]
     live = piece.devices[name].get("basic", piece.devices[name])
     if api_version == NAMED_RESOURCES:

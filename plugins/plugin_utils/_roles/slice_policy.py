@@ -6,13 +6,13 @@ from ...module_utils._errors import PatchworkError
 from ...module_utils._fields.values import Object
 from ...module_utils._kube.selectors import equals
 from .definitions import dig, filled
-from .slice_selection import ROLE, Selection
+from .slice_selection import ROLE, SliceSelection
 from .variables import Variables
 
 _FIELDS = {"driver": "spec.driver", "pool_name": "spec.pool.name", "node_name": "spec.nodeName"}
 
 
-def plan(variables: Variables, selection: Selection, definitions: list[Object], was_enforced: bool) -> Object:
+def plan(variables: Variables, selection: SliceSelection, definitions: list[Object], was_enforced: bool) -> Object:
     """What changes in the role's plan. `definitions` has the ordinary patch of each slice."""
     if definitions and variables["enforce"]:
         _check_nodes(variables, selection)
@@ -28,7 +28,7 @@ def plan(variables: Variables, selection: Selection, definitions: list[Object], 
     return filled(end_on=_selectors(variables, selection)) if may_have_policy and not definitions else {}
 
 
-def _check_nodes(variables: Variables, selection: Selection) -> None:
+def _check_nodes(variables: Variables, selection: SliceSelection) -> None:
     node = variables["node_name"]
     for piece in selection.current:
         if node and dig(piece.live, "spec", "nodeName") != node:
@@ -38,7 +38,7 @@ def _check_nodes(variables: Variables, selection: Selection) -> None:
             )
 
 
-def _selectors(variables: Variables, selection: Selection) -> list[str]:
+def _selectors(variables: Variables, selection: SliceSelection) -> list[str]:
     values = {name: variables[name] for name in _FIELDS}
     if variables["name"] and selection.slices:
         values.update(driver=selection.slices[0].driver, pool_name=selection.slices[0].pool)

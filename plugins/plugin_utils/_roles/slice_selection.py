@@ -15,7 +15,7 @@ NAMED_RESOURCES = "resource.k8s.io/v1alpha2"
 
 
 @dataclass(frozen=True)
-class Slice:
+class TargetSlice:
     """`devices` holds those that the target means, and `whole` says that there are no others."""
 
     name: str
@@ -28,11 +28,11 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SliceSelection:
     """`slices` has every generation, `current` only each pool's newest. `whole_pools` are meant in full."""
 
-    slices: list[Slice]
-    current: list[Slice]
+    slices: list[TargetSlice]
+    current: list[TargetSlice]
     whole_pools: set[str]
 
     def require_devices(self, names: Iterable[str], variable: str) -> None:
@@ -45,7 +45,7 @@ class Selection:
                 )
 
 
-def select(variables: Variables, objects: list[Object]) -> Selection:
+def select(variables: Variables, objects: list[Object]) -> SliceSelection:
     name, node = variables["name"], variables["node_name"]
     candidates = [
         piece
@@ -59,7 +59,7 @@ def select(variables: Variables, objects: list[Object]) -> Selection:
     meant = [piece for piece in candidates if piece.whole or piece.devices]
     current = [piece for piece in meant if piece.generation == newest[piece.pool]]
     elsewhere = {piece.pool for piece in candidates if not piece.whole and piece.generation == newest[piece.pool]}
-    return Selection(meant, current, {piece.pool for piece in current} - elsewhere)
+    return SliceSelection(meant, current, {piece.pool for piece in current} - elsewhere)
 
 
 def describe(objects: list[Object]) -> str:
@@ -72,7 +72,7 @@ def listed(names: list[str], most: int = 20) -> str:
     return (", ".join(names[:most]) or "none") + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _read(live: Object, node: str) -> Slice:
+def _read(live: Object, node: str) -> TargetSlice:
     name = live["metadata"]["name"]
     if live["apiVersion"] == NAMED_RESOURCES:
         # There are no pools yet, so the node's name stands in.
@@ -84,4 +84,4 @@ def _read(live: Object, node: str) -> Slice:
     on_node = not node or spec.get("nodeName") == node
     meant = {item["name"]: item for item in devices if on_node or item.get("basic", item).get("nodeName") == node}
     whole = on_node or 0 < len(meant) == len(devices)
-    return Slice(name, live, spec["driver"], pool["name"], int(pool.get("generation", 0)), meant, whole)
+    return TargetSlice(name, live, spec["driver"], pool["name"], int(pool.get("generation", 0)), meant, whole)

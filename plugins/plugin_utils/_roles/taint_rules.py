@@ -10,7 +10,7 @@ from ...module_utils._errors import PatchworkError
 from ...module_utils._fields.values import Object
 from ...module_utils._kube.releases import check_taint_rules
 from .definitions import dig, filled
-from .slice_selection import ROLE, Selection, Slice
+from .slice_selection import ROLE, SliceSelection, TargetSlice
 from .variables import Variables
 
 KIND = "DeviceTaintRule"
@@ -74,7 +74,7 @@ def check(variables: Variables) -> None:
             raise PatchworkError(f"{where}.value is not a label value. Use at most 63 letters, digits, -, _ and dots.")
 
 
-def wanted_rules(variables: Variables, selection: Selection) -> list[Object]:
+def wanted_rules(variables: Variables, selection: SliceSelection) -> list[Object]:
     taints = variables["taints"]
     selection.require_devices((taint["device"] for taint in taints if "device" in taint), f"{ROLE}_taints")
     rules = {}
@@ -92,7 +92,7 @@ def wanted_rules(variables: Variables, selection: Selection) -> list[Object]:
     return list(rules.values())
 
 
-def is_on_target(rule: Object, variables: Variables, selection: Selection) -> bool:
+def is_on_target(rule: Object, variables: Variables, selection: SliceSelection) -> bool:
     """One patch name can taint many nodes, a call each, so a call may only delete the rules of its own target."""
     selector, notes = dig(rule, "spec", "deviceSelector") or {}, rule["metadata"].get("annotations") or {}
     driver, pool, device = selector.get("driver"), selector.get("pool"), selector.get("device")
@@ -130,7 +130,7 @@ def describe_rule(rule: Object) -> str:
     return f"{selector.get('pool')}/{selector.get('device', '*')} ({taint['key']}:{taint['effect']})"
 
 
-def _rule(variables: Variables, piece: Slice, device: str | None, taint: Object) -> Object:
+def _rule(variables: Variables, piece: TargetSlice, device: str | None, taint: Object) -> Object:
     node = variables["node_name"] or dig(piece.live, "spec", "nodeName")
     spec = {
         "deviceSelector": filled(driver=piece.driver, pool=piece.pool, device=device),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -57,11 +56,6 @@ def _feeds(word: str, real: str, defined: Collection[str]) -> bool:
     """Whether it is the user's own source for a variable that is set too, as `names` or `image_tag` may be."""
     is_set = real in defined or (real == "name" and "label_selectors" in defined)
     return is_set and (word == f"{real}s" or word.startswith(f"{real}_"))
-
-
-def renamed(message: str, names: Mapping[str, str]) -> str:
-    """The message with each variable called as `names` says."""
-    return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), message)
 
 
 def require_text(value: Any, where: str) -> None:

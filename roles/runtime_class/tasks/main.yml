@@ -1,45 +1,38 @@
 ---
 # kubeconfig and context are passed blank when unset, because omit would hide the play's module_defaults.
+# _patchwork_options adds the options that all roles share to a task's own.
 - name: Check the variables
-  ansible.builtin.set_fact:
-    _runtime_class_variables: "{{ lookup('patchwork.kube.role_variables', 'runtime_class', return_refusal=true) }}"
-
-- name: Refuse a wrong variable
-  ansible.builtin.fail:
-    msg: "{{ _runtime_class_variables.refusal }}"
-  when: _runtime_class_variables.refusal is defined
+  patchwork.kube._prepare:
+    role: runtime_class
+  register: _runtime_class
 
 - name: Read the RuntimeClass
   patchwork.kube.k8s_ssa_info:
     kubeconfig: "{{ runtime_class_kubeconfig | default('') }}"
-    context: "{{ _runtime_class_variables.context }}"
+    context: "{{ _runtime_class.variables.context }}"
     kind: RuntimeClass
-    name: "{{ _runtime_class_variables.name }}"
-  when: _runtime_class_variables.state == 'present' and not _runtime_class_variables.handler
+    name: "{{ _runtime_class.variables.name }}"
+  when: _runtime_class.variables.state == 'present' and not _runtime_class.variables.handler
   register: _runtime_class_found
 
 - name: Plan the patch
-  ansible.builtin.set_fact:
-    _runtime_class_plan: "{{ _runtime_class_variables | patchwork.kube.runtime_class_plan(_runtime_class_found) }}"
-
-- name: Refuse what does not fit the cluster
-  ansible.builtin.fail:
-    msg: "{{ _runtime_class_plan.refusal }}"
-  when: _runtime_class_plan.refusal is defined
+  patchwork.kube._prepare:
+    role: runtime_class
+    inputs:
+      - "{{ _runtime_class.variables }}"
+      - "{{ _runtime_class_found }}"
+  register: _runtime_class_planned
 
 - name: Patch the RuntimeClass
   patchwork.kube.k8s_ssa_patch:
     kubeconfig: "{{ runtime_class_kubeconfig | default('') }}"
-    context: "{{ _runtime_class_variables.context }}"
-    patch_name: "{{ _runtime_class_variables.patch_name }}"
-    state: "{{ _runtime_class_variables.state }}"
-    force_conflicts: "{{ _runtime_class_variables.force_conflicts }}"
-    force_from: "{{ _runtime_class_variables.force_from }}"
-    reason: "{{ _runtime_class_variables.reason }}"
-    enforce: "{{ _runtime_class_variables.enforce }}"
+    context: "{{ _runtime_class.variables.context }}"
+    state: "{{ _runtime_class.variables.state }}"
     kind: RuntimeClass
-    name: "{{ _runtime_class_variables.name }}"
-    definition: "{{ _runtime_class_plan.definition }}"
-    merge: "{{ _runtime_class_plan.merge | default(omit, true) }}"
-    if_missing: "{{ _runtime_class_plan.if_missing | default(omit) }}"
+    name: "{{ _runtime_class.variables.name }}"
+    definition: "{{ _runtime_class_planned.plan.definition }}"
+    merge: "{{ _runtime_class_planned.plan.merge | default(omit, true) }}"
+    if_missing: "{{ _runtime_class_planned.plan.if_missing | default(omit) }}"
+  vars:
+    _patchwork_options: "{{ _runtime_class.shared }}"
   register: runtime_class_result

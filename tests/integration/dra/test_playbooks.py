@@ -20,7 +20,6 @@ PLUGINS = [
     "lookup.dra_pool_status",
     "lookup.dra_pool_summary",
     "filter.pool_page",
-    "filter.pool_report_options",
     "filter.pool_table",
 ]
 

@@ -5,9 +5,10 @@ import pytest
 from ansible.errors import AnsibleFilterError
 
 from plugins.filter.pool_page import pool_page
-from plugins.filter.pool_report_options import pool_report_options
 from plugins.filter.pool_table import pool_table
 from plugins.module_utils._dra.results import COUNTS, POOL_KEYS, answer
+from plugins.module_utils._errors import PatchworkError
+from tests.unit.roles.given import report_answers
 
 MARKUP = "\"'><script>alert(1)</script>"
 
@@ -132,18 +133,18 @@ def test_anything_but_a_count_is_refused(render, value):
     ],
 )
 def test_selectors_are_read_from_text(text, expressions):
-    assert pool_report_options({"device_selectors": text})["device_selectors"] == expressions
+    assert report_answers("pool_report", {"device_selectors": text})["device_selectors"] == expressions
 
 
 def test_false_and_zero_are_not_blank():
-    options = pool_report_options({"devices": False, "limit": 0, "driver": None})
+    options = report_answers("pool_report", {"devices": False, "limit": 0, "driver": None})
 
     assert options == {"devices": False, "limit": 0, "pending_claims": False}
 
 
 @pytest.mark.parametrize("text", ["a.io/x,b.io/y", " a.io/x, b.io/y,", "a.io/x\r\nb.io/y", "[a.io/x, b.io/y]"])
 def test_extended_resources_are_read_from_text(text):
-    assert pool_report_options({"extended_resources": text})["extended_resources"] == ["a.io/x", "b.io/y"]
+    assert report_answers("pool_report", {"extended_resources": text})["extended_resources"] == ["a.io/x", "b.io/y"]
 
 
 @pytest.mark.parametrize(
@@ -157,12 +158,12 @@ def test_extended_resources_are_read_from_text(text):
     ],
 )
 def test_pending_claims_are_listed_unless_names_are_unwanted_or_out_of_reach(answers, expected):
-    assert pool_report_options(answers)["pending_claims"] is expected
+    assert report_answers("pool_report", answers)["pending_claims"] is expected
 
 
 def test_an_answer_that_is_no_boolean_is_refused():
-    with pytest.raises(AnsibleFilterError, match="schedulable_only is 'maybe'"):
-        pool_report_options({"schedulable_only": "maybe"})
+    with pytest.raises(PatchworkError, match="schedulable_only is 'maybe'"):
+        report_answers("pool_report", {"schedulable_only": "maybe"})
 
 
 @pytest.mark.parametrize(

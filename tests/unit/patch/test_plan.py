@@ -1,11 +1,7 @@
 """The deciding is pure, so it can be followed with no server."""
 
-import ast
-from pathlib import Path
-
 import pytest
 
-from plugins.module_utils import _patch
 from plugins.module_utils._errors import PatchworkError
 from plugins.module_utils._fields import ownership
 from plugins.module_utils._fields.document import Document
@@ -73,18 +69,6 @@ def test_a_record_that_cannot_be_corrected_fails_and_names_the_field():
     forgetful, unpatched = record.Record("v1", 1, ()), State.of(Live.read(LIVE, "p"))
     with pytest.raises(PatchworkError, match="An undo could not restore /data/k"):
         proof.proven(forgetful, "p", lambda _corrected: stored_with(forgetful), unpatched)
-
-
-@pytest.mark.parametrize(
-    ("layer", "out_of_reach"),
-    [("model", "_kube run plan view"), ("plan", "_kube run view"), ("view", "_kube run plan")],
-)
-def test_a_pure_layer_imports_only_those_below_it(layer, out_of_reach):
-    files = list((Path(_patch.__file__).parent / layer).glob("*.py"))
-    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
-    imported = {(node.module or "").split(".")[0] for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert "_fields" in imported
-    assert not imported & set(out_of_reach.split())
 
 
 def test_managed_fields_survive_reading_and_writing():

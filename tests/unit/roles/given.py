@@ -1,5 +1,6 @@
-"""A role's variables as its lookup gives them."""
+"""The variables of a role or a playbook, as its first task gives them."""
 
+from plugins.plugin_utils._reports.answers import report_variables
 from plugins.plugin_utils._roles.reading import playbook_variables, role_variables
 
 
@@ -11,3 +12,7 @@ def variables(role, **values):
 def answers(role, **values):
     given = {"patch_name": "p", **values}
     return playbook_variables(role, given, lambda names: {name: given[name] for name in names})
+
+
+def report_answers(playbook, given):
+    return report_variables(playbook, given, lambda names: {name: given[name] for name in names})

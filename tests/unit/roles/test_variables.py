@@ -5,11 +5,12 @@ import pytest
 import yaml
 
 from plugins.module_utils._errors import PatchworkError
+from plugins.module_utils._tasks.k8s_ssa_patch import TASK as PATCH
 from plugins.plugin_utils._roles.answers import REPORTS, answer_name, refuse_wrong_names
-from plugins.plugin_utils._roles.reading import CHECKS, options
+from plugins.plugin_utils._roles.reading import ROLES, SHARED, options
 from tests.support.awx import JOB_VARIABLES
 from tests.support.collection import ROOT
-from tests.unit.roles.given import answers, variables
+from tests.unit.roles.given import answers, report_answers, variables
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_a_near_miss_that_feeds_nothing_is_an_error(typed):
         variables("daemon_set", name="a", image="b", **{typed: "x"})
 
 
-@pytest.mark.parametrize("role", CHECKS)
+@pytest.mark.parametrize("role", ROLES)
 def test_the_roles_results_and_unrelated_variables_are_no_error(role):
     tasks = yaml.safe_load((ROOT / "roles" / role / "tasks/main.yml").read_text())
     registered = [task["register"].removeprefix(f"{role}_") for task in tasks if "register" in task]
@@ -90,7 +91,7 @@ def test_a_wrong_variable_is_named(role, values, error):
         variables(role, **{"name": "a", **values})
 
 
-@pytest.mark.parametrize("role", CHECKS)
+@pytest.mark.parametrize("role", ROLES)
 @pytest.mark.parametrize("blank", ["", " \n", None])
 def test_blank_answers_are_left_out(role, blank):
     optional = set(map(answer_name, options(role))) - {"patch_name", "target_name", "target_namespace"}
@@ -135,7 +136,7 @@ def test_a_wrong_answer_is_named_as_the_playbook_calls_it(values, error):
     assert "daemon_set_" not in raised.value.msg
 
 
-PLAYBOOKS = {**REPORTS, **{role: [*map(answer_name, options(role))] for role in CHECKS}}
+PLAYBOOKS = {**REPORTS, **{role: [*map(answer_name, options(role))] for role in ROLES}}
 
 
 @pytest.mark.parametrize("playbook", sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml")))
@@ -152,6 +153,7 @@ def test_what_awx_and_a_workflow_give_every_job_is_no_misspelling(playbook):
 )
 def test_a_kubeconfigs_contents_are_never_returned(kubeconfig):
     assert answers("runtime_class", target_name="a", kubeconfig=kubeconfig)["kubeconfig"] == ""
+    assert report_answers("patch_report", {"kubeconfig": kubeconfig}) == {"kubeconfig": ""}
     assert "kubeconfig" not in variables("runtime_class", name="a", kubeconfig=kubeconfig)
 
 
@@ -160,11 +162,22 @@ def test_a_relative_kubeconfig_starts_at_the_current_folder(paths):
     assert answers("runtime_class", target_name="a", kubeconfig=paths)["kubeconfig"] == f"{os.getcwd()}/one:/two"
 
 
-@pytest.mark.parametrize("role", CHECKS)
-def test_the_playbook_hands_every_variable_on_and_the_manual_lists_it(role):
-    (play,) = yaml.safe_load((ROOT / "playbooks" / f"{role}.yml").read_text())
-    handed_on, manual = play["tasks"][-1]["vars"], (ROOT / "docs/roles.md").read_text()
-    assert list(handed_on) == ["_patchwork_from_playbook", *(f"{role}_{name}" for name in options(role))]
-    for name in options(role):
-        assert handed_on[f"{role}_{name}"].startswith(f"{{{{ _answers.{name} ")
-        assert f"`{name}`" in manual
+@pytest.mark.parametrize("role", ROLES)
+def test_the_manual_lists_every_variable(role):
+    manual = (ROOT / "docs/roles.md").read_text()
+    assert [name for name in options(role) if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("name", [*SHARED, "state"])
+def test_a_shared_option_is_declared_as_the_module_declares_it(role, name):
+    """Ansible reads a role's argument spec only from its own YAML file, so each role has to repeat the module's."""
+    declared = {key: value for key, value in options(role)[name].items() if key != "description"}
+    assert declared == PATCH.argument_spec[name]
+
+
+@pytest.mark.parametrize("playbook", REPORTS)
+def test_a_report_reads_every_variable_that_its_tasks_use(playbook):
+    used = re.findall(r"_options\.(\w+)", (ROOT / f"playbooks/{playbook}.yml").read_text())
+    assert used
+    assert set(used) <= set(REPORTS[playbook])

@@ -3,12 +3,12 @@ import html
 import pytest
 from ansible.errors import AnsibleFilterError
 
-from plugins.filter._patch_artifact import patch_artifact
-from plugins.filter._patch_options import patch_options
 from plugins.filter.patch_page import patch_page
 from plugins.filter.patch_table import patch_table
 from plugins.module_utils._errors import PatchworkError
 from plugins.plugin_utils._contexts import arguments_by_context
+from plugins.plugin_utils._reports.patches import Report
+from tests.unit.roles.given import report_answers
 
 MARKUP = "\"'><script>alert(1)</script>"
 
@@ -35,7 +35,7 @@ def cluster(name, *patches, **fields):
     ],
 )
 def test_a_cluster_is_in_sync_only_if_all_was_read_and_holds(result, state, lists):
-    summary = patch_artifact({"clusters": [result]})
+    summary = Report({"clusters": [result]}).summary()
     assert (summary["clusters"][0]["state"], summary["in_sync"]) == (state, state == "in sync")
     assert [name for name in ("drifted", "failed") if summary[name]] == lists
     assert state in patch_table(result)[1]
@@ -97,7 +97,7 @@ def test_another_result_is_refused():
     ],
 )
 def test_contexts_are_read_from_a_list_or_a_surveys_text(given, contexts):
-    assert patch_options({"contexts": given}).get("contexts") == contexts
+    assert report_answers("patch_set", {"set_name": "a", "contexts": given}).get("contexts") == contexts
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,8 @@ def test_contexts_are_read_from_a_list_or_a_surveys_text(given, contexts):
     ],
 )
 def test_a_wrong_answer_is_refused(answers, said):
-    assert said in patch_options(answers)["refusal"]
+    with pytest.raises(PatchworkError, match=said):
+        report_answers("patch_set", {"set_name": "a", **answers})
 
 
 @pytest.mark.parametrize("variable", ["K8S_AUTH_HOST", "K8S_AUTH_API_KEY"])
