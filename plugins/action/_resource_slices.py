@@ -1,6 +1,3 @@
-# Copyright (c) The patchwork.kube maintainers
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-
 from __future__ import annotations
 
 from ..plugin_utils._preload import preloading

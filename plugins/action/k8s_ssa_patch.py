@@ -5,16 +5,12 @@ from ..plugin_utils._preload import preloading
 with preloading():
     from ..module_utils._tasks import k8s_ssa_patch
     from ..module_utils._tasks.base import Params
-    from ..module_utils._tasks.report import HAS_JSONPATCH
     from ..plugin_utils._action import TaskAction
     from ..plugin_utils._files import Files
 
 
 class ActionModule(TaskAction):
     TASK = k8s_ssa_patch.TASK
-
-    def can_run_here(self) -> bool:
-        return super().can_run_here() and HAS_JSONPATCH
 
     def arguments(self) -> Params:
         """`src` is read on the controller, where Ansible finds files and opens vaults."""

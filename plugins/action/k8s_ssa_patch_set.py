@@ -1,6 +1,3 @@
-# Copyright (c) The patchwork.kube maintainers
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-
 from __future__ import annotations
 
 from ansible.utils.display import Display
@@ -8,10 +5,8 @@ from ansible.utils.display import Display
 from ..plugin_utils._preload import preloading
 
 with preloading():
-    from ..module_utils._sets import documents
     from ..module_utils._tasks import k8s_ssa_patch_set
     from ..module_utils._tasks.base import Params
-    from ..module_utils._tasks.report import HAS_JSONPATCH
     from ..plugin_utils._action import TaskAction
     from ..plugin_utils._files import Files
     from ..plugin_utils._set_folder import read_set, with_definition
@@ -19,9 +14,6 @@ with preloading():
 
 class ActionModule(TaskAction):
     TASK = k8s_ssa_patch_set.TASK
-
-    def can_run_here(self) -> bool:
-        return super().can_run_here() and HAS_JSONPATCH
 
     def arguments(self) -> Params:
         arguments, files = super().arguments(), Files(self._loader, self._find_needle)
@@ -32,5 +24,5 @@ class ActionModule(TaskAction):
                 arguments["patches"] = [with_definition(each, files) for each in patches]
         elif patches is None:
             arguments["patches"] = read_set(arguments.pop("src"), files, Display().warning)
-            documents.by_patch(arguments["patches"])  # A broken file is one error, and not one for each cluster.
+        k8s_ssa_patch_set.check_documents(arguments)
         return arguments

@@ -14,68 +14,46 @@ requirements:
   - PySocks >= 1.7, for a SOCKS proxy
 options:
   kubeconfig:
-    description:
-      - A kubeconfig, as a path, a list of paths, or a dict. With several, the first to set something wins.
-      - Can be set with E(K8S_AUTH_KUBECONFIG).
+    description: A kubeconfig, as a path, a list of paths, or a dict. With several, the first to set something wins.
     type: raw
   context:
-    description:
-      - The kubeconfig context to use in place of the current one.
-      - Can be set with E(K8S_AUTH_CONTEXT).
+    description: The kubeconfig context to use in place of the current one.
     type: str
   host:
-    description:
-      - The URL of the API server. It replaces the kubeconfig's C(server) and its C(tls-server-name).
-      - Can be set with E(K8S_AUTH_HOST).
+    description: The URL of the API server. It replaces the kubeconfig's C(server) and its C(tls-server-name).
     type: str
   api_key:
-    description:
-      - A bearer token. It replaces the kubeconfig's user.
-      - Can be set with E(K8S_AUTH_API_KEY).
+    description: A bearer token. It replaces the kubeconfig's user.
     type: str
   username:
-    description:
-      - The user for HTTP basic authentication.
-      - Can be set with E(K8S_AUTH_USERNAME).
+    description: The user for HTTP basic authentication.
     type: str
   password:
-    description:
-      - The password for HTTP basic authentication.
-      - Can be set with E(K8S_AUTH_PASSWORD).
+    description: The password for HTTP basic authentication.
     type: str
   validate_certs:
     description:
       - Whether to verify the server's certificate. It is verified unless this or the kubeconfig says otherwise.
-      - Can be set with E(K8S_AUTH_VERIFY_SSL).
     type: bool
     aliases: [verify_ssl]
   ca_cert:
-    description:
-      - The path of the CA certificate that signed the server's.
-      - Can be set with E(K8S_AUTH_SSL_CA_CERT).
+    description: The path of the CA certificate that signed the server's.
     type: path
     aliases: [ssl_ca_cert]
   client_cert:
-    description:
-      - The path of a client certificate.
-      - Can be set with E(K8S_AUTH_CERT_FILE).
+    description: The path of a client certificate.
     type: path
     aliases: [cert_file]
   client_key:
-    description:
-      - The path of the client certificate's key.
-      - Can be set with E(K8S_AUTH_KEY_FILE).
+    description: The path of the client certificate's key.
     type: path
     aliases: [key_file]
   proxy:
     description:
       - The URL of an HTTP or SOCKS5 proxy. Without it, the kubeconfig's C(proxy-url) applies, then E(HTTPS_PROXY).
-      - Can be set with E(K8S_AUTH_PROXY).
     type: str
   no_proxy:
-    description:
-      - Hosts, domains and address ranges to reach without the proxy, separated by commas.
-      - Can be set with E(K8S_AUTH_NO_PROXY).
+    description: Hosts, domains and address ranges to reach without the proxy, separated by commas.
     type: str
   proxy_headers:
     description:
@@ -93,9 +71,7 @@ options:
         description: The C(User-Agent) header.
         type: str
   impersonate_user:
-    description:
-      - The user to act as.
-      - Can be set with E(K8S_AUTH_IMPERSONATE_USER).
+    description: The user to act as.
     type: str
   impersonate_groups:
     description:
@@ -108,7 +84,6 @@ options:
       - Whether to save renewed OIDC tokens in the kubeconfig's file, as kubectl does. They are saved unless this is
         V(false), also in check mode.
       - Many providers accept a refresh token only once. If the new one is not saved, the user must log in again.
-      - Can be set with E(K8S_AUTH_PERSIST_CONFIG).
     type: bool
     version_added: 0.2.0
   request_timeout:
@@ -116,6 +91,8 @@ options:
     type: float
     default: 30
 notes:
+  - Each connection option can also be set with C(K8S_AUTH_) and its name or alias in capitals,
+    such as E(K8S_AUTH_KUBECONFIG) or E(K8S_AUTH_VERIFY_SSL).
   - The cluster is the first of these that is set; C(host) with credentials, C(kubeconfig), E(KUBECONFIG),
     C(~/.kube/config), the pod's service account. Single options override what it says.
 """

@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: patch_page
 short_description: A patch set's result as one self-contained HTML page
 version_added: 0.2.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives each patch with its status, author and reason, and what has drifted.
   - The page has no script and loads nothing. Text from the cluster is escaped.
@@ -47,8 +46,9 @@ _value:
 
 from typing import Any
 
+from ..module_utils._patch.status import MARKS
 from ..plugin_utils._controller import as_text, plain
-from ..plugin_utils._reports.patches import MARKS, Report
+from ..plugin_utils._reports.patches import Report
 from ..plugin_utils._reports.rendering import render
 
 

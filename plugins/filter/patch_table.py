@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: patch_table
 short_description: A patch set's result as an aligned table
 version_added: 0.2.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives each patch with its status, author and reason, and then what has drifted.
 options:

@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: pool_page
 short_description: Device pools as one self-contained HTML page
 version_added: 0.1.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives the totals of each driver, a bar for each pool and, where the result has them, the devices and their holders.
   - The page has no script and loads nothing. Text from the cluster is escaped.

@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: pool_table
 short_description: Device pools as an aligned table
 version_added: 0.1.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives a line for each pool, under a heading and above the totals of each driver.
   - Then come the devices that each namespace holds, and the pending claims.

@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: dra_pool_status
 short_description: Dynamic Resource Allocation pools, with their device counts
 version_added: 0.1.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives one item for each pool, as M(patchwork.kube.dra_pool_status) counts it. Use C(query) to always get a list.
   - Runs on the controller. It honours the play's C(environment), but sees no C(module_defaults).

@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 name: dra_pool_summary
 short_description: Device counts summed over Dynamic Resource Allocation pools
 version_added: 0.1.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives the summary of M(patchwork.kube.dra_pool_status) as one dict, also where no pool matches.
   - Runs on the controller. It honours the play's C(environment), but sees no C(module_defaults).

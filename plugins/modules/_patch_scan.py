@@ -8,20 +8,13 @@ DOCUMENTATION = r"""
 module: _patch_scan
 short_description: Every patch on a cluster, for the patch report
 version_added: 0.2.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Used by the playbook C(patchwork.kube.patch_report). Do not use it yourself, because it changes with the playbook.
   - It fails where a kind or a set's inventory cannot be read, and still returns what it has found.
 extends_documentation_fragment:
   - patchwork.kube.connection
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Shows what changed in diff mode.
-    support: none
+  - patchwork.kube.read_only
 options:
   inventory_namespace:
     description: Where to look for the sets' inventories, if the user may not list ConfigMaps in the whole cluster.
@@ -37,27 +30,6 @@ options:
 EXAMPLES = r"""
 - name: Find every patch
   patchwork.kube._patch_scan:
-"""
-
-RETURN = r"""
-server:
-  description: The URL of the API server.
-  returned: always
-  type: str
-in_sync:
-  description: Whether everything was read, and no patch was found to have drifted.
-  returned: always
-  type: bool
-patches:
-  description: Each patch with its set, status, message, objects, reason and author.
-  returned: always
-  type: list
-  elements: dict
-unread_kinds:
-  description: Those of O(optional_kinds) that could not be read.
-  returned: always
-  type: list
-  elements: str
 """
 
 from ..module_utils._tasks.module import run_module

@@ -8,8 +8,7 @@ DOCUMENTATION = r"""
 module: _resource_slices
 short_description: The ResourceSlices of one node or pool, for the role resource_slice
 version_added: 0.2.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Used by the role P(patchwork.kube.resource_slice#role). Do not use it yourself, because it changes with the role.
 options:
@@ -31,13 +30,7 @@ options:
     default: false
 extends_documentation_fragment:
   - patchwork.kube.connection
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Shows what changed in diff mode.
-    support: none
+  - patchwork.kube.read_only
 """
 
 EXAMPLES = r"""
@@ -45,26 +38,6 @@ EXAMPLES = r"""
   patchwork.kube._resource_slices:
     driver: gpu.example.com
     node_name: node-a
-"""
-
-RETURN = r"""
-server:
-  description: The URL of the API server.
-  returned: always
-  type: str
-objects:
-  description: The C(name), C(patches) and C(object) of each slice, as in M(patchwork.kube.k8s_ssa_info).
-  returned: always
-  type: list
-  elements: dict
-minor:
-  description: The minor release, such as V(34) for Kubernetes 1.34.
-  returned: always
-  type: int
-patch:
-  description: The patch release, such as V(2) for Kubernetes 1.34.2.
-  returned: always
-  type: int
 """
 
 from ..module_utils._tasks.module import run_module

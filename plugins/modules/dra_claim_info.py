@@ -8,8 +8,7 @@ DOCUMENTATION = r"""
 module: dra_claim_info
 short_description: Explain why a ResourceClaim is not allocated
 version_added: 0.2.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Says whether the scheduler can allocate each claim now, and if not, what stands in the way.
     Works on Kubernetes 1.31 and later, and never reports a change.
@@ -18,15 +17,9 @@ description:
   - With neither O(name) nor O(pod), it explains every claim that is not allocated.
 extends_documentation_fragment:
   - patchwork.kube.connection
+  - patchwork.kube.read_only
 requirements:
   - cel-expr-python (Python 3.10 or later)
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Shows what changed in diff mode.
-    support: none
 options:
   name:
     description:

@@ -8,8 +8,7 @@ DOCUMENTATION = r"""
 module: dra_pool_status
 short_description: Count the free devices in Dynamic Resource Allocation pools
 version_added: 0.1.0
-author:
-  - The patchwork.kube maintainers (!UNKNOWN)
+author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Says how many devices each pool has, how many are free, and who holds the rest, on Kubernetes 1.30 and later.
   - A device is available when a plain claim could get it now, taken alone.

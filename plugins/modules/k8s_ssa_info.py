@@ -16,15 +16,8 @@ description:
     set and otherwise in the whole cluster, with a warning for the kinds that the user may not list.
 extends_documentation_fragment:
   - patchwork.kube.connection
+  - patchwork.kube.read_only
   - patchwork.kube.target
-attributes:
-  check_mode:
-    description: Only reads.
-    support: full
-  diff_mode:
-    description: Changes nothing, so there is no diff.
-    support: N/A
-    details: The module only reads.
 options:
   patched_only:
     description: Only objects that have a patch.
@@ -112,7 +105,7 @@ objects:
           type: list
           elements: str
     patches:
-      description: The patches on the object.
+      description: The patches on the object, and as V(missing) those whose policy matches it but are not on it.
       type: list
       elements: dict
       contains:
@@ -133,8 +126,15 @@ objects:
           description: Those of its fields that someone else has changed since.
           type: list
           elements: str
+        status:
+          description: What has become of it, as a patch set says it. V(unknown) means that you may not list policies.
+          type: str
+          choices: [intact, missing, overwritten, stale, outdated, failed, unknown]
+        msg:
+          description: The cause of any status but V(intact).
+          type: str
         intact:
-          description: Whether all of it still holds, and its record can be read.
+          description: Whether all of it still holds and has something to act on, and its record can be read.
           type: bool
         reason:
           description: The reason that the patch was given, or null.

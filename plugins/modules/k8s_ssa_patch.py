@@ -228,16 +228,6 @@ EXAMPLES = r"""
       - /spec/template/spec/containers/name=fluent-bit/env/name=DEBUG
     force_conflicts: true
 
-- name: Label every GPU node
-  patchwork.kube.k8s_ssa_patch:
-    patch_name: cost-centre
-    kind: Node
-    label_selectors: [nvidia.com/gpu.present=true]
-    definition:
-      metadata:
-        labels:
-          cost-centre: research
-
 - name: Set one flag, and an environment variable in every container
   patchwork.kube.k8s_ssa_patch:
     patch_name: verbose
@@ -267,19 +257,6 @@ EXAMPLES = r"""
         config.conf: {ipvs: {strictARP: true}}
     merge:
       - {path: /data/config.conf, format: yaml}
-    force_from: [kubeadm]
-
-- name: Add a line to the Corefile
-  patchwork.kube.k8s_ssa_patch:
-    patch_name: rewrite
-    kind: ConfigMap
-    namespace: kube-system
-    name: coredns
-    definition:
-      data:
-        Corefile: "    rewrite name old.example new.example\n"
-    merge:
-      - {path: /data/Corefile, format: lines, after: '^\.:53 \{'}
     force_from: [kubeadm]
 
 - name: Give the default ServiceAccount of every namespace a pull secret

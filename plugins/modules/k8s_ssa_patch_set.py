@@ -125,8 +125,9 @@ patches:
         - What the run found, before it wrote.
         - V(missing) is a patch that is new, or was wiped with its record. V(overwritten) has a field that someone else
           has changed. V(outdated) is a patch whose document has changed. V(orphaned) has left the set.
+          A part of a V(stale) patch has nothing to act on.
       type: str
-      choices: [intact, missing, overwritten, outdated, orphaned, failed]
+      choices: [intact, missing, overwritten, stale, outdated, orphaned, failed]
     msg:
       description: What was found on which object, with the manager who overwrote a field.
       type: str

@@ -31,9 +31,6 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         arguments: Params = plain(self._task.args)
         return arguments
 
-    def can_run_here(self) -> bool:
-        return HAS_CLIENT
-
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         variables = task_vars or {}
@@ -85,7 +82,8 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             boolean(wanted, strict=False)
             and self._shares_our_environment()
             and not self._task.async_val
-            and self.can_run_here()
+            and HAS_CLIENT  # The host's interpreter may have a library that the controller's lacks.
+            and self.TASK.has_libraries(self._task.args)
         )
 
     def _shares_our_environment(self) -> bool:

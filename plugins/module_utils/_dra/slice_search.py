@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
+from .._fields.selectors import equals
 from .._fields.values import Object
 from .._kube.client import Client
 from .._kube.discovery import Resource
-from .._kube.selectors import equals
 from .model import ResourceSlice
 from .versions import read_slice
 

@@ -29,6 +29,11 @@ def annotations_of(obj: Object) -> dict[str, Any]:
     return obj["metadata"].get("annotations") or {}
 
 
+def bookkeeping_of(obj: Object, patch_name: str) -> list[str | None]:
+    """Return the text of each annotation that a patch can keep on an object."""
+    return [annotations_of(obj).get(prefix + patch_name) for prefix in (RECORD_PREFIX, NOTE_PREFIX)]
+
+
 def content(obj: Object) -> Object:
     """The object without what the server sets and without our records."""
     metadata = {name: value for name, value in obj["metadata"].items() if name not in SERVER_METADATA}

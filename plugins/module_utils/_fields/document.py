@@ -66,6 +66,11 @@ class Document:
         places, value = self.follow(path)
         return value if len(places) == len(path) or value is UNREADABLE else ABSENT
 
+    def by_position(self, path: Path) -> Path:
+        """Return the path with items by position as far as they exist, since one item can be named in several ways."""
+        places = [place.start if isinstance(place, slice) else place for place in self.follow(path)[0]]
+        return (*places, *path[len(places) :])
+
     def depth(self, path: Path) -> int:
         """How many segments of the path exist."""
         return len(self.follow(path)[0])

@@ -1,4 +1,4 @@
-"""The options of a patch, declared once as plain data. Tasks, sets, roles and `PatchSpec` all read this table."""
+"""Declare the options of a patch once, as plain data. Tasks, sets, roles and `read_spec` read this table."""
 
 from __future__ import annotations
 

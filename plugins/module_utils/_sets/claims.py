@@ -1,4 +1,4 @@
-"""Which set a patch belongs to, and what an inventory must list so that no patch is forgotten."""
+"""Say which set a patch belongs to, and what an inventory must list so that no patch is forgotten."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .places import Place
 
 
 def refuse_second_inventory(own: Inventory, others: Sequence[Inventory]) -> None:
-    """A run that has another inventory_namespace would not know what to prune."""
+    """Refuse a run that has another inventory_namespace, as it would not know what to prune."""
     for other in others:
         if other.set_name == own.set_name and not own.patches:
             raise PatchworkError(
@@ -32,7 +32,7 @@ def refuse_claimed(patch_names: Collection[str], others: Sequence[Inventory]) ->
 
 
 def announced(listed: Listing, wanted: Listing) -> Listing:
-    """What the inventory says while a run is under way: all that is wanted, and all that it had."""
+    """Return what the inventory says while a run is under way: all that is wanted, and all that it had."""
     return {name: _joined(listed.get(name, ()), wanted.get(name, ())) for name in sorted({*listed, *wanted})}
 
 
@@ -43,12 +43,12 @@ def _joined(listed: Sequence[Place], wanted: Sequence[Place]) -> list[Place]:
 
 
 def united(theirs: Listing, ours: Listing) -> Listing:
-    """After two runs of one set have crossed. The next run prunes whatever is too much."""
+    """Join the listings of two runs that have crossed. The next run prunes whatever is too much."""
     return {
         name: list(dict.fromkeys([*theirs.get(name, ()), *ours.get(name, ())])) for name in sorted({*theirs, *ours})
     }
 
 
 def taken_over(patch_name: str, others: Sequence[Inventory]) -> list[Place]:
-    """The places where another set now answers for the patch."""
+    """Return the places where another set now answers for the patch."""
     return [place for other in others for place in other.patches.get(patch_name, ()) if not place.left]

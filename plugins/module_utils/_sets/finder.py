@@ -12,7 +12,8 @@ from .._fields.values import Object
 from .._kube.client import Client
 from .._kube.discovery import Resource
 from .._kube.pool import CONCURRENCY
-from .._patch import describe
+from .._patch import status
+from .._patch.ordinary.targets import list_selected
 from .places import Place
 
 
@@ -27,7 +28,7 @@ class Finder:
         self._seen: dict[Place, list[Seen]] = {}
 
     def resource(self, place: Place) -> Resource | None:
-        """None where the server has the kind in no version, as after its CustomResourceDefinition was deleted."""
+        """Return the place's kind, or None if the server has it in no version, as after its definition was deleted."""
         discovery = self._client.discovery
         try:
             return discovery.find(f"{place.kind}.{place.group}") if place.group else discovery.find(place.kind, "v1")
@@ -47,12 +48,12 @@ class Finder:
     def _look(self, place: Place, resource: Resource | None) -> list[Seen]:
         def seen(obj: Object) -> Seen:
             one = replace(place.reach, namespace=obj["metadata"].get("namespace"), name=obj["metadata"]["name"])
-            return Seen(one, describe.patch_names(obj))
+            return Seen(one, status.patch_names(obj))
 
         if not resource:
             return []
         selection = place.selection(resource)
         if not selection.is_one_object:
-            return list(selection.list(self._client, resource, keep=seen, metadata_only=True))
+            return list(list_selected(self._client, resource, selection, keep=seen, metadata_only=True))
         obj = self._client.get(resource, str(place.name), place.namespace)
         return [seen(obj)] if obj else []

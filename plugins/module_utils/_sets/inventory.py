@@ -1,4 +1,4 @@
-"""A set's inventory, and its ConfigMap. docs/patch-sets.md describes the format, which later releases must read."""
+"""Read and write a set's inventory. docs/patch-sets.md describes the format, which later releases must read."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ Listing = Mapping[str, Sequence[Place]]
 
 
 class UnreadableInventory(PatchworkError):
-    """It is damaged, or from a later release."""
+    """The inventory is damaged, or from a later release."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Inventory:
     patches: Listing
 
     def claims(self, patch_name: str) -> bool:
-        """A patch that has left a set is free for another to adopt."""
+        """Say whether the patch belongs to this set. One that has left it is free for another to adopt."""
         return any(not place.left for place in self.patches.get(patch_name, ()))
 
 
@@ -52,7 +52,7 @@ def config_map_name(set_name: str) -> str:
 
 
 def is_inventory(config_map: Object) -> bool:
-    """A copy under another name, such as a backup, is none."""
+    """Say whether the ConfigMap is an inventory. A copy under another name, such as a backup, is none."""
     metadata = config_map["metadata"]
     return bool(metadata["name"] == config_map_name((metadata.get("labels") or {}).get(LABEL, "")))
 

@@ -1,11 +1,12 @@
-"""Where a patch is laid: one object, or the objects of a kind that a selection finds."""
+"""A place is where a patch is applied: one object, or the objects of a kind that a selection finds."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
 from .._kube.discovery import Resource
-from .._patch.ordinary.targets import Selection, Target, label
+from .._patch.model.selection import Selection
+from .._patch.ordinary.targets import Target, label
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ class Place:
 
     @property
     def reach(self) -> Place:
-        """All that may ever have been in it. An object can lose the label that it was chosen by."""
+        """Return all that may ever have been in this place. An object can lose the label that chose it."""
         return replace(self, labels=None, fields=None)
 
     def may_overlap(self, other: Place) -> bool:
-        """For an object, whether it is within the other's reach."""
+        """Say whether an object could be within the reach of both places."""
         pairs = ((self.namespace, other.namespace), (self.name, other.name))
         is_same_kind = (self.group, self.kind, self.subresource) == (other.group, other.kind, other.subresource)
         return is_same_kind and all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs)

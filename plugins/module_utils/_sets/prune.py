@@ -1,33 +1,31 @@
-"""Find a patch where the set no longer wants it, and undo it there with k8s_ssa_patch's own undo."""
+"""Find a patch where the set no longer wants it, and undo it there with the patcher's own undo."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .._errors import PatchworkError
 from .._fields.values import Object
+from .._patch import status
 from .._patch.enforced.policies import Policies
 from .._patch.model.intent import Patch
-from .._patch.model.record import UnreadableRecord
-from .._patch.plan import settled, status
-from .._patch.policy import note
-from .documents import task_params
+from .._patch.model.selection import Selection
+from .._patch.spec import PatchSpec, TargetSpec
 from .finder import Finder
 from .places import Place
-from .steps import Runner, Step
+from .steps import Runner, SetStep
 
 
 @dataclass
 class Leftovers:
-    """Of one patch."""
+    """Leftovers are what one patch has where the set no longer wants it."""
 
     name: str
     candidates: list[Place] = field(default_factory=list)  # objects that had its name before any patch was written
     strays: dict[Place, Object] = field(default_factory=dict)  # those that have it, and are no longer its targets
     policies: list[Place] = field(default_factory=list)  # enforced places that the set has left
-    steps: list[Step] = field(default_factory=list)
+    steps: list[SetStep] = field(default_factory=list)
     error: str | None = None
     kept_because: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -52,7 +50,7 @@ class Pruner:
         self._runner, self._finder = runner, Finder(runner.client)
 
     def survey(self, name: str, places: Sequence[Place], spared: Sequence[Place]) -> Leftovers:
-        """Before the patches are written, so that what a policy patches meanwhile is not taken for a stray."""
+        """Find the candidates. This comes before any write, so that what a policy patches later is no stray."""
         found = Leftovers(
             name, policies=[each for each in places if each.left and each.enforced and each not in spared]
         )
@@ -70,43 +68,35 @@ class Pruner:
         return found
 
     def confirm(self, found: Leftovers, targets: Collection[Place], taken_over: Sequence[Place]) -> None:
-        """Metadata does not tell a patch from a copy of another object's record."""
+        """Read each candidate, as metadata does not tell a patch from a copy of another object's record."""
         undone = {place for step in found.steps for place in step.reached}
         try:
             for place in found.candidates:
                 if not (place in targets or place in undone or any(map(place.may_overlap, taken_over))):
                     self._runner.outage.check()
-                    if (obj := self._finder.read(place)) and _has_patch(obj, found.name, place.subresource):
+                    if (obj := self._finder.read(place)) and status.is_on(obj, found.name, place.subresource):
                         found.strays[place] = obj
         except PatchworkError as error:
             found.strays.clear()
             self._give_up(found, error)
 
     def end_policies(self, found: Leftovers) -> None:
-        """By the targets that they were made for, which also works where no object is left."""
+        """End the policies by the targets that they were made for, which also works where no object is left."""
         for place in found.policies:
             if resource := self._finder.resource(place):
-                selection = place.selection(resource)
-                self._undo(
-                    found,
-                    enforce=True,
-                    api_version=resource.api_version,
-                    kind=resource.kind,
-                    namespace=place.namespace,
-                    name=place.name,
-                    label_selectors=[place.labels] if place.labels else None,
-                    field_selectors=[place.fields] if place.fields else None,
-                    all_objects=not (place.name or place.labels or place.fields),
-                    all_namespaces=selection.all_namespaces,
+                target = TargetSpec(
+                    resource.kind, resource.api_version, place.selection(resource), Patch(found.name, {})
                 )
+                self._undo(found, PatchSpec(found.name, (target,), "absent", enforce=True))
             else:
-                self._undo(found, enforce=True, everywhere=True)
+                self._undo(found, PatchSpec(found.name, (), "absent", enforce=True, everywhere=True))
 
     def undo_strays(self, found: Leftovers) -> None:
-        """The status goes first, as an undo can delete its object."""
+        """Undo the patch on its strays. The status goes first, as an undo can delete its object."""
         for subresource in ("status", None):
             if objects := [obj for place, obj in found.strays.items() if place.subresource == subresource]:
-                self._undo(found, subresource=subresource, definition=list(map(_identity, objects)))
+                targets = tuple(_target_of(obj, found.name) for obj in objects)
+                self._undo(found, PatchSpec(found.name, targets, "absent", subresource=subresource))
 
     def may_have_policy(self, name: str) -> bool:
         try:
@@ -114,10 +104,9 @@ class Pruner:
         except PatchworkError:
             return True
 
-    def _undo(self, found: Leftovers, **target: Any) -> None:
-        options = {option: value for option, value in target.items() if value}
+    def _undo(self, found: Leftovers, spec: PatchSpec) -> None:
         try:
-            step = self._runner.prepare(task_params(patch_name=found.name, state="absent", **options))
+            step = self._runner.prepare(spec)
         except PatchworkError as error:
             self._give_up(found, error)
         else:
@@ -128,16 +117,6 @@ class Pruner:
         self._runner.notice_outage()
 
 
-def _has_patch(obj: Object, name: str, subresource: str | None) -> bool:
-    patch = Patch(name, {})
-    try:
-        return (
-            bool(status.owned(obj, patch)) if subresource else note.is_on(obj, name) or settled.is_present(obj, patch)
-        )
-    except UnreadableRecord:
-        return True  # Its undo will fail, and say why.
-
-
-def _identity(obj: Object) -> Object:
-    metadata = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
+def _target_of(obj: Object, patch_name: str) -> TargetSpec:
+    selection = Selection(obj["metadata"]["name"], obj["metadata"].get("namespace"))
+    return TargetSpec(obj["kind"], obj["apiVersion"], selection, Patch(patch_name, {}))

@@ -19,7 +19,7 @@ class Crossed(PatchworkError):
 
 
 def read_all(client: Client, namespace: str, but: str | None = None) -> tuple[list[Inventory], list[str]]:
-    """Those of the whole cluster where the user may list them, else of `namespace`. With why any cannot be read."""
+    """Return the cluster's inventories, or else those of `namespace`, and why any cannot be read."""
     try:
         found = client.list(_CONFIG_MAPS, labels=inventory.LABEL)
     except ApiError as error:
@@ -38,7 +38,7 @@ def read_all(client: Client, namespace: str, but: str | None = None) -> tuple[li
 
 
 class Store:
-    """One set's inventory. Each write carries the version that was last read or written."""
+    """A store holds one set's inventory. Each write carries the version that was last read or written."""
 
     def __init__(self, client: Client, set_name: str, namespace: str, check_mode: bool) -> None:
         self._client, self._set_name, self._namespace, self._check_mode = client, set_name, namespace, check_mode
@@ -57,7 +57,7 @@ class Store:
         return read_all(self._client, self._namespace, but=self._set_name)
 
     def write(self, patches: Listing) -> None:
-        """An inventory that lists nothing is deleted."""
+        """Store the inventory, or delete it if it lists nothing."""
         if self._says(patches):
             return
         try:

@@ -9,23 +9,23 @@ from collections.abc import Sequence
 
 from .._errors import PatchworkError
 from .._fields.ownership import MANAGER_PREFIX
+from .._patch.ordinary.context import Warn
 from .._patch.ordinary.execute import Outcome
-from .._patch.verbs.perform import Performed
-from .._tasks.base import Run
+from .._patch.verbs.change_set import ChangeSet
 from . import claims
 from .inventory import Inventory, Listing
 from .members import Member
 from .places import Place
 from .prune import Leftovers, Pruner
-from .steps import Runner, Step
+from .steps import Runner, SetStep
 from .store import Store
 
 
 class Sync:
-    """One run of a set. `members` and `leftovers` then hold what happened, also after a failure."""
+    """A sync is one run of a set. `members` and `leftovers` then hold what happened, also after a failure."""
 
-    def __init__(self, runner: Runner, store: Store, run: Run, prunes: bool) -> None:
-        self._runner, self._store, self._run, self._prunes = runner, store, run, prunes
+    def __init__(self, runner: Runner, store: Store, warn: Warn, prunes: bool) -> None:
+        self._runner, self._store, self._warn, self._prunes = runner, store, warn, prunes
         self._pruner = Pruner(runner)
         self._others: list[Inventory] = []
         self.listed: Listing = {}  # before this run
@@ -41,14 +41,14 @@ class Sync:
             raise PatchworkError(f"A new patch could belong to another set. {unreadable[0]}")
         announced = claims.announced(self.listed, {member.name: member.wanted for member in members if member.wanted})
         self._store.write(announced)
-        if is_claiming and not self._run.check_mode:
+        if is_claiming and not self._runner.check_mode:
             # Of two sets that claim a patch at the same moment, at least one sees the other now.
             claims.refuse_claimed(names, self._store.others()[0])
         self.members = dict(zip(names, members))
         self._converge(announced)
 
     def undo(self, members: Sequence[Member]) -> None:
-        """All that the inventory lists, and what the documents name, in case the inventory is lost."""
+        """Undo all that the inventory lists, and what the documents name, in case the inventory is lost."""
         self._read()
         named = {member.name: member.wanted for member in members if not claims.taken_over(member.name, self._others)}
         announced = claims.announced(claims.united(self.listed, named), {})
@@ -62,7 +62,7 @@ class Sync:
         claims.refuse_second_inventory(own, self._others)
         self.listed = own.patches
         for problem in unreadable:
-            self._run.warn(problem)
+            self._warn(problem)
         return unreadable
 
     def _converge(self, announced: Listing) -> None:
@@ -73,7 +73,7 @@ class Sync:
                 self._pruner.end_policies(found)
         for member in self.members.values():
             for step in member.steps:
-                if self._runner.perform(step).failed and self._run.check_mode:
+                if self._runner.perform(step).failed and self._runner.check_mode:
                     self._excuse_for_policies(step)
         for found in self.leftovers.values():
             self._confirm(found)
@@ -92,8 +92,8 @@ class Sync:
             name, places, [*claims.taken_over(name, self._others), *(member.ended if member else ())]
         )
 
-    def _excuse_for_policies(self, step: Step) -> None:
-        """A real run would have removed them by now."""
+    def _excuse_for_policies(self, step: SetStep) -> None:
+        """Excuse a step that has failed over policies which a real run would have removed by now."""
         in_the_way = [
             found.name
             for found in self.leftovers.values()
@@ -101,7 +101,7 @@ class Sync:
             if any(place.may_overlap(policy) for place in step.places for policy in found.policies)
         ]
         if in_the_way:
-            step.performed, step.error, step.not_previewed = Performed([]), None, _not_previewed(in_the_way)
+            step.changes, step.error, step.not_previewed = ChangeSet(), None, _not_previewed(in_the_way)
 
     def _confirm(self, found: Leftovers) -> None:
         member = self.members.get(found.name)
@@ -110,18 +110,18 @@ class Sync:
             targets = member.reached if member else ()
             self._pruner.confirm(found, targets, claims.taken_over(found.name, self._others))
 
-    def _is_postponed(self, step: Step) -> bool:
-        """Whether it has failed only over fields of patches that are about to be pruned."""
+    def _is_postponed(self, step: SetStep) -> bool:
+        """Say whether it has failed only over fields of patches that are about to be pruned."""
         failed = [outcome for outcome in step.outcomes if outcome.failed]
         return self._prunes and bool(failed) and all(self._in_the_way(step, outcome) for outcome in failed)
 
-    def _in_the_way(self, step: Step, outcome: Outcome) -> list[str]:
+    def _in_the_way(self, step: SetStep, outcome: Outcome) -> list[str]:
         place, leftovers = step.place_of(outcome), self.leftovers.values()
         leaving = {MANAGER_PREFIX + each.name: each.name for each in leftovers if place in each.strays}
         managers = {conflict.manager for conflict in outcome.conflicts}
         return sorted(leaving[manager] for manager in managers) if managers <= set(leaving) else []
 
-    def _prune(self, found: Leftovers, postponed: Sequence[Step]) -> None:
+    def _prune(self, found: Leftovers, postponed: Sequence[SetStep]) -> None:
         if not self._prunes and (found.strays or found.policies):
             found.kept_because = "prune is false"
         elif found.strays and (successor := self._failed_successor(found, postponed)):
@@ -129,8 +129,8 @@ class Sync:
         else:
             self._pruner.undo_strays(found)
 
-    def _failed_successor(self, found: Leftovers, postponed: Sequence[Step]) -> str | None:
-        """A patch that may be meant to take its place: itself on other targets, or another on the same objects."""
+    def _failed_successor(self, found: Leftovers, postponed: Sequence[SetStep]) -> str | None:
+        """Return a failed patch that may be meant to take this one's place, here or on the same objects."""
         for member in self.members.values():
             has_failed = any(step.failed and not any(step is each for each in postponed) for step in member.steps)
             if has_failed and (
@@ -139,8 +139,8 @@ class Sync:
                 return member.name
         return None
 
-    def _resume(self, step: Step) -> None:
-        if not self._run.check_mode:
+    def _resume(self, step: SetStep) -> None:
+        if not self._runner.check_mode:
             self._runner.repeat(step)
             return
         for outcome in (outcome for outcome in step.outcomes if outcome.failed):
@@ -151,8 +151,8 @@ class Sync:
 
     def _settle(self, announced: Listing) -> None:
         remaining = {name: places for name in announced if (places := self._still_listed(name, announced[name]))}
-        if not self._run.check_mode and self._has_patched() and self._store.reassert(announced):
-            self._run.warn("Another run of this set has written its inventory meanwhile. Run the set once more.")
+        if not self._runner.check_mode and self._has_patched() and self._store.reassert(announced):
+            self._warn("Another run of this set has written its inventory meanwhile. Run the set once more.")
         else:
             self._store.write(remaining)
 
@@ -170,7 +170,7 @@ class Sync:
             place.enforced for place in member.wanted
         )
         # A run that was killed can have left a policy which no object's note leads to.
-        is_policy_left = has_stopped_enforcing and not self._run.check_mode and self._pruner.may_have_policy(name)
+        is_policy_left = has_stopped_enforcing and not self._runner.check_mode and self._pruner.may_have_policy(name)
         return current if is_policy_left else list(member.wanted)
 
 

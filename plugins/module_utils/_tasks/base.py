@@ -56,6 +56,7 @@ class Task:
     returns: Result
     mutually_exclusive: Sequence[Sequence[str]] = ()
     expand_shorthand: Callable[[Params], Params] = dict  # before validation, for forms that a spec cannot describe
+    has_libraries: Callable[[Params], bool] = lambda _arguments: True  # whether this interpreter can run it
 
     @property
     def spec(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import re
 from .._collector import collector_paused
 from .._dra.claims.fetch import ClaimQuery, fetch
 from .._dra.claims.results import claim_entries
+from .._dra.expressions import library_installed
 from .._errors import PatchworkError
 from .._kube.client import Client
 from .base import Params, Result, Run, Task
@@ -50,6 +51,7 @@ TASK = Task(
         "all_namespaces": {"type": "bool", "default": False},
     },
     run=_run,
+    has_libraries=lambda _arguments: library_installed(),
     returns={"claims": None},
     mutually_exclusive=[("name", "pod")],
 )

@@ -9,6 +9,7 @@ from typing import Any
 from .._collector import collector_paused
 from .._dra import native
 from .._dra.count import Count, count
+from .._dra.expressions import library_installed
 from .._dra.fetch import fetch
 from .._dra.goals import Goal
 from .._dra.model import Filters
@@ -170,5 +171,6 @@ TASK = Task(
     name="dra_pool_status",
     argument_spec=_OPTIONS,
     run=_run,
+    has_libraries=lambda given: library_installed() or not (given.get("device_class") or given.get("device_selectors")),
     returns=dict.fromkeys(("source", "pool_count", "truncated", "pools", "summary", "drivers", "namespaces")),
 )

@@ -5,18 +5,23 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
 from .._errors import NotServed, PatchworkError, abbreviate
 from .._kube.client import Client
+from .._patch import status
+from .._patch.patcher import Patcher
 from .._redact import scrub
-from .._sets import documents, drift, inventory
+from .._sets import inventory
 from .._sets.documents import SetDocument
 from .._sets.members import Member, member_of
 from .._sets.prune import Leftovers
 from .._sets.steps import Runner
 from .._sets.store import Store
 from .._sets.sync import Sync
+from . import report, set_documents
 from .base import Params, Result, Run, Task
-from .set_result import patch_result
+from .set_result import patch_entry
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str", "required": True},
@@ -30,15 +35,16 @@ _FAILURES_SHOWN = 5
 
 
 def _run(params: Params, client: Client, run: Run) -> Result:
+    report.require_jsonpatch()
     patches, is_absent = _patches(params), params["state"] == "absent"
-    runner = Runner(client, run)
+    runner = Runner(Patcher(client, run.check_mode, run.progress))
     store = Store(client, params["name"], params["inventory_namespace"], run.check_mode)
-    sync, failure = Sync(runner, store, run, prunes=params["prune"] or is_absent), None
+    sync, failure = Sync(runner, store, run.warn, prunes=params["prune"] or is_absent), None
     try:
         if is_absent:
             sync.undo(_served_members(patches, runner))
         else:
-            sync.apply([member_of(name, patches[name], runner, params["prune"]) for name in patches])
+            sync.apply([member_of(name, patches[name], runner) for name in patches])
     except PatchworkError as error:
         failure = error.msg
     entries = _entries(sync, run)
@@ -47,7 +53,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     failure = " ".join(filter(None, (_failed_patches(entries), failure)))
     result = {
         "changed": changed,
-        "in_sync": not (changed or failure) and all(entry["status"] == drift.INTACT for entry in entries),
+        "in_sync": not (changed or failure) and all(entry["status"] == status.INTACT for entry in entries),
         "patches": entries,
         **({"diff": diffs} if run.diff else {}),
     }
@@ -58,7 +64,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
 
 
 def _patches(params: Params) -> dict[str, list[SetDocument]]:
-    """The controller has turned `src` into `patches`."""
+    """Return the documents by patch. The controller has turned `src` into `patches`."""
     inventory.check_set_name(params["name"] or "")
     if not (params["inventory_namespace"] or "").strip():
         raise PatchworkError("inventory_namespace is blank. Give it a value, or leave it out.")
@@ -67,7 +73,15 @@ def _patches(params: Params) -> dict[str, list[SetDocument]]:
             f"The set {params['name']} has no patch. Give it a folder of .yml, .yaml or .json files as src, or a list "
             "as patches. To undo all of it, set state: absent."
         )
-    return documents.by_patch(params["patches"] or [])
+    return set_documents.by_patch(params["patches"] or [], prunes=params["prune"] and params["state"] != "absent")
+
+
+def check_documents(arguments: Params) -> None:
+    """Raise for a fault in the set itself, so that it is one error and is blamed on no cluster."""
+    own = {name: value for name, value in arguments.items() if name in ARGUMENT_SPEC}
+    checked = ArgumentSpecValidator(ARGUMENT_SPEC).validate(own)
+    if not (checked.error_messages or "src" in own):
+        _patches(checked.validated_parameters)
 
 
 def _served_members(patches: dict[str, list[SetDocument]], runner: Runner) -> list[Member]:
@@ -75,7 +89,7 @@ def _served_members(patches: dict[str, list[SetDocument]], runner: Runner) -> li
     members = []
     for name in patches:
         with contextlib.suppress(NotServed):
-            members.append(member_of(name, patches[name], runner, prunes=False))
+            members.append(member_of(name, patches[name], runner))
     return members
 
 
@@ -86,7 +100,7 @@ def _entries(sync: Sync, run: Run) -> list[Result]:
         if name not in sync.members and (name in sync.listed or found.strays or found.failed or found.has_changed)
     ]
     return [
-        patch_result(name, sync.members.get(name), sync.leftovers.get(name) or Leftovers(name), run)
+        patch_entry(name, sync.members.get(name), sync.leftovers.get(name) or Leftovers(name), run)
         for name in (*sync.members, *orphans)
     ]
 
@@ -100,7 +114,7 @@ def _failed_patches(entries: list[Result]) -> str:
 
 
 def _warn_of_adoption(set_name: str, sync: Sync, entries: list[Result], run: Run) -> None:
-    was_there = (drift.INTACT, drift.OVERWRITTEN, drift.OUTDATED)
+    was_there = (status.INTACT, status.OVERWRITTEN, status.STALE, status.OUTDATED)
     adopted = [entry["patch_name"] for entry in entries if entry["status"] in was_there and entry["applied_at"]]
     if adopted and not sync.listed:
         run.warn(
@@ -114,8 +128,8 @@ def _summary(entries: list[Result], store: Store, is_absent: bool) -> str:
     statuses = [entry["status"] for entry in entries]
     if not entries:
         return f"There was nothing to undo. The set has no inventory {store.name}." if is_absent else ""
-    counts = ", ".join(f"{statuses.count(status)} {status}" for status in drift.BY_URGENCY if status in statuses)
-    is_only_the_inventory = store.changed and set(statuses) == {drift.INTACT}
+    counts = ", ".join(f"{statuses.count(each)} {each}" for each in status.BY_URGENCY if each in statuses)
+    is_only_the_inventory = store.changed and set(statuses) == {status.INTACT}
     return f"Found {counts}." + " The inventory was missing or out of date." * is_only_the_inventory
 
 
@@ -123,6 +137,7 @@ TASK = Task(
     name="k8s_ssa_patch_set",
     argument_spec=ARGUMENT_SPEC,
     run=_run,
+    has_libraries=lambda _arguments: report.HAS_JSONPATCH,
     returns={"in_sync": False, "patches": []},
     mutually_exclusive=[("src", "patches")],
 )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .._fields.ownership import MANAGER_PREFIX
+from .._patch.enforced.policies import listed
 from .._patch.ordinary.execute import Outcome
-from .._patch.verbs.perform import Performed
-from .._patch.verbs.request import Request
+from .._patch.spec import PatchSpec
+from .._patch.verbs.change_set import ChangeSet
 from .._redact import mask_object, scrub
 from . import report
 from .base import Result, Run
@@ -14,17 +15,17 @@ _TARGETS_SHOWN = 5
 _KINDS_SHOWN = 10
 
 
-def result_of(request: Request, performed: Performed, run: Run) -> Result:
+def result_of(spec: PatchSpec, change_set: ChangeSet, run: Run, return_object: bool = False) -> Result:
     """With `failed` and `msg` where any part of it failed. Warnings go to `run`."""
-    outcomes = performed.outcomes
+    outcomes = change_set.outcomes
     _hide_secrets(outcomes, run)
-    result = _return_values(request, outcomes, performed.policies, run)
+    result = _return_values(spec, change_set, run, return_object)
     _warn(outcomes, run)
-    if failures := [text for text in (_failed_targets(outcomes), _unread_kinds(performed)) if text]:
+    if failures := [text for text in (_failed_targets(outcomes), _unread_kinds(change_set)) if text]:
         return {**result, "failed": True, "msg": scrub(" ".join(failures), run.secrets)}
-    if request.mode.ends_patch and not result["changed"] and (outcomes or request.everywhere):
-        verb = "undo" if request.mode.state == "absent" else "release"
-        found = _said(outcomes) or f"No object has the patch {request.patch_name}."
+    if spec.ends_patch and not result["changed"] and (outcomes or spec.everywhere):
+        verb = "undo" if spec.state == "absent" else "release"
+        found = _said(outcomes) or f"No object has the patch {spec.name}."
         result["msg"] = scrub(f"There was nothing to {verb}. {found}", run.secrets)
     return result
 
@@ -42,13 +43,13 @@ def _failed_targets(outcomes: list[Outcome]) -> str:
     return count + _said(failed)
 
 
-def _unread_kinds(performed: Performed) -> str:
-    if not (kinds := sorted(performed.unread)):
+def _unread_kinds(change_set: ChangeSet) -> str:
+    if not (kinds := sorted(change_set.unread)):
         return ""
     more = f" and {len(kinds) - _KINDS_SHOWN} more" if kinds[_KINDS_SHOWN:] else ""
     return (
         f"The patch may still be on these, which could not be read: {', '.join(kinds[:_KINDS_SHOWN])}{more}. "
-        f"{kinds[0]}: {performed.unread[kinds[0]]} See objects for what was found in the other kinds. "
+        f"{kinds[0]}: {change_set.unread[kinds[0]]} See objects for what was found in the other kinds. "
         "To search only one kind, leave out everywhere, and set kind, all_objects and all_namespaces."
     )
 
@@ -58,7 +59,8 @@ def _said(outcomes: list[Outcome]) -> str:
     return said + (" See objects for the rest." if outcomes[_TARGETS_SHOWN:] else "")
 
 
-def _return_values(request: Request, outcomes: list[Outcome], policies: dict[str, str], run: Run) -> Result:
+def _return_values(spec: PatchSpec, change_set: ChangeSet, run: Run, return_object: bool) -> Result:
+    outcomes, policies = change_set.outcomes, change_set.policies
     objects, diffs = [], [report.policy_diff(name, change) for name, change in policies.items()]
     for outcome in outcomes:
         target = outcome.target
@@ -78,12 +80,12 @@ def _return_values(request: Request, outcomes: list[Outcome], policies: dict[str
         )
         if changes and run.diff:
             diffs.append(report.diff(target.label, before, after))
-    last = outcomes[0].last if request.return_object and request.names_one_object else None
+    last = outcomes[0].last if return_object and change_set.is_one_object else None
     return {
         "changed": bool(policies) or any(outcome.changed for outcome in outcomes),
-        "field_manager": MANAGER_PREFIX + request.patch_name,
+        "field_manager": MANAGER_PREFIX + spec.name,
         "objects": objects,
-        "policies": report.policy_changes(policies),
+        "policies": listed(policies),
         "result": last and mask_object(last),
         "conflicts": [
             {"object": outcome.target.label, **conflict._asdict()}

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from .._errors import PatchworkError, abbreviate
 from .._kube.client import Client
+from .._patch.patcher import Patcher
+from .._patch.status import NO_DRIFT
 from .._sets import drift
 from .._sets.scan import Scan, Scanned
 from .base import Params, Result, Run, Task
 
 
 def _run(params: Params, client: Client, run: Run) -> Result:
-    scan = Scan(client, run.warn)
+    scan = Scan(Patcher(client))
     scan.run(params["inventory_namespace"])
     patches = [_entry(name, scan.patches[name]) for name in sorted(scan.patches)]
     if unread := scan.unread_but(params["optional_kinds"]):
@@ -20,7 +22,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     if scan.problems:
         raise PatchworkError(" ".join(scan.problems), patches=patches)
     return {
-        "in_sync": all(patch["status"] in (drift.INTACT, drift.UNKNOWN) for patch in patches),
+        "in_sync": all(patch["status"] in NO_DRIFT for patch in patches),
         "patches": patches,
         "unread_kinds": sorted(scan.unread),
     }
@@ -30,10 +32,10 @@ def _entry(name: str, patch: Scanned) -> Result:
     return {
         "patch_name": name,
         "set": patch.set_name,
-        "status": drift.status_of(patch.findings),
+        "status": drift.most_urgent(patch.findings),
         "msg": drift.message_of(patch.findings),
-        "objects": [{"kind": each.kind, "namespace": each.namespace, "name": each.name} for each in patch.entries],
-        **drift.stamp_of(patch.entries.values()),
+        "objects": [{"kind": each.kind, "namespace": each.namespace, "name": each.name} for each in patch.stamps],
+        **drift.stamp_of(patch.stamps.values()),
     }
 
 

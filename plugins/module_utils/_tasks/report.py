@@ -10,6 +10,9 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ansible.module_utils.basic import missing_required_lib
+
+from .._errors import PatchworkError
 from .._fields.content import annotations_of, content
 from .._fields.document import Document
 from .._fields.paths import Path, texts_on
@@ -24,6 +27,11 @@ except ImportError:
     HAS_JSONPATCH = False
 else:
     HAS_JSONPATCH = True
+
+
+def require_jsonpatch() -> None:
+    if not HAS_JSONPATCH:
+        raise PatchworkError(missing_required_lib("jsonpatch"))
 
 
 def views(before: Object | None, after: Object | None) -> tuple[Object, Object]:
@@ -121,10 +129,6 @@ def _dumper() -> Any:
             return True
 
     return LineByLine
-
-
-def policy_changes(policies: dict[str, str]) -> list[Object]:
-    return [{"name": name, "change": change} for name, change in policies.items()]
 
 
 def policy_diff(name: str, change: str) -> Object:

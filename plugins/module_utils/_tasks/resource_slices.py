@@ -1,11 +1,11 @@
-"""_resource_slices: what the resource_slice role needs to know of the cluster."""
+"""Read the slices for the role resource_slice. Each entry's `patches` says, by name, whether one is enforced."""
 
 from __future__ import annotations
 
 from .._dra.slice_search import whole_pools
 from .._fields.values import Object
 from .._kube.client import Client
-from .._patch import describe
+from .._patch import status
 from .base import Params, Result, Run, Task
 
 ARGUMENT_SPEC = {
@@ -22,14 +22,13 @@ def _run(params: Params, client: Client, run: Run) -> Result:
         found = whole_pools(client, resource, params["driver"], params["pool_name"], params["node_name"])
         if not found and params["others_if_none"]:
             found = client.list(resource)
-    entries = sorted((_entry(obj, run) for obj in found), key=lambda entry: entry["name"])
+    entries = sorted(map(_entry, found), key=lambda entry: entry["name"])
     return {"objects": entries, "minor": client.discovery.minor_release(), "patch": client.discovery.patch_release()}
 
 
-def _entry(obj: Object, run: Run) -> Object:
-    name = obj["metadata"]["name"]
-    patches = describe.patches(obj, lambda text: run.warn(f"ResourceSlice {name}: {text}"))
-    return {"name": name, "patches": patches, "object": obj}
+def _entry(obj: Object) -> Object:
+    enforced = {patch.patch_name: patch.enforced for patch in status.statuses(obj, None)}
+    return {"name": obj["metadata"]["name"], "patches": enforced, "object": obj}
 
 
 TASK = Task("_resource_slices", ARGUMENT_SPEC, _run, returns={"objects": [], "minor": None, "patch": None})

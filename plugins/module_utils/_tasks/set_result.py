@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
+import itertools
+from dataclasses import replace
+
 from .._fields.values import Object
 from .._patch.enforced.policies import CREATED
-from .._patch.policy import note
+from .._patch.status import FAILED, INTACT, MISSING, NO_POLICY, ORPHANED, OUTDATED, STALE, status_of
 from .._redact import scrub
 from .._sets import drift
-from .._sets.drift import FAILED, INTACT, MISSING, ORPHANED, OUTDATED, Finding
+from .._sets.drift import Finding
 from .._sets.members import Member
 from .._sets.prune import Leftovers
-from .._sets.steps import Step
+from .._sets.steps import SetStep
 from .base import Result, Run
+from .patch_result import result_of
 
 _HAS_LEFT = "The patch has left the set."
 _NO_LONGER_A_TARGET = "The patch is on it, and no longer targets it."
 _OTHER_POLICY = "Its policy is not as its document asks."
 
 
-def patch_result(name: str, member: Member | None, leftovers: Leftovers, run: Run) -> Result:
-    """With its `diff`. Warnings go to `run`."""
-    own = [(step, step.result()) for step in (member.steps if member else ())]
-    undos = [(step, step.result()) for step in leftovers.steps]
+def patch_entry(name: str, member: Member | None, leftovers: Leftovers, run: Run) -> Result:
+    """Return the patch's entry with its `diff`, and give its warnings to `run`."""
+    own = [(step, _result_of(step, name, run)) for step in (member.steps if member else ())]
+    undos = [(step, _result_of(step, name, run)) for step in leftovers.steps]
     findings = [finding for step, result in own for finding in _of_own_step(step, result)]
     findings += _of_pruning(leftovers, undos, is_member=member is not None)
-    for step, _result in own + undos:
-        for warning in step.run.warnings:
-            run.warn(f"{name}: {warning}")
     results = [result for _step, result in own + undos]
     changed = any(result["changed"] for result in results)
     failed = bool(leftovers.error) or any(result.get("failed") for result in results)
-    status, stamp = drift.status_of(findings), _stamp(name, member, leftovers, run)
+    status, stamp = drift.most_urgent(findings), _stamp(name, member, leftovers, run)
+    remains = run.check_mode or failed or leftovers.remains
     return {
         "patch_name": name,
         "file": member.origin.source if member and member.origin.is_file else None,
@@ -38,7 +40,7 @@ def patch_result(name: str, member: Member | None, leftovers: Leftovers, run: Ru
         "msg": scrub(drift.message_of(findings), run.secrets),
         "changed": changed,
         "failed": failed,
-        "mended": status != INTACT and not (run.check_mode or failed or leftovers.remains),
+        "mended": status != INTACT and not remains and not any(_stays_stale(step) for step, _result in own),
         "objects": [entry for result in results for entry in result["objects"]],
         "policies": [policy for result in results for policy in result["policies"]],
         **stamp,
@@ -47,34 +49,45 @@ def patch_result(name: str, member: Member | None, leftovers: Leftovers, run: Ru
     }
 
 
-def _of_own_step(step: Step, result: Result) -> list[Finding]:
-    findings = [drift.of_outcome(outcome, step.request.mode) for outcome in step.outcomes]
+def _of_own_step(step: SetStep, result: Result) -> list[Finding]:
+    findings = [drift.of_outcome(outcome, step.spec, step.changes.found_policies) for outcome in step.outcomes]
     if result.get("failed") and not any(outcome.failed for outcome in step.outcomes):
         return [*findings, Finding(FAILED, text=result["msg"])]
     if step.not_previewed:
         return [Finding(MISSING, text=step.not_previewed)]
-    if _has_lost_its_policy(step):
-        # A new policy writes each object's note anew, though the document is the same.
-        return [
-            *(finding for finding in findings if finding.status != OUTDATED),
-            Finding(MISSING, text=drift.NO_POLICY),
-        ]
-    if step.performed.policies and drift.status_of(findings) == INTACT:
+    if CREATED in step.changes.policies.values() and not any(map(drift.as_found, step.outcomes)):
+        return [Finding(MISSING, text=NO_POLICY)]
+    if step.changes.policies and drift.most_urgent(findings) == INTACT:
         return [Finding(OUTDATED, text=_OTHER_POLICY)]
-    if not findings and not step.request.mode.ends_patch:
-        return [Finding(INTACT, text="No object matches.")]
-    return findings
+    return findings + _of_unmatched(step)
 
 
-def _has_lost_its_policy(step: Step) -> bool:
-    """Or never had one, and has no object. It is otherwise where a document has only now turned enforce on."""
-    if CREATED not in step.performed.policies.values():
-        return False
-    objects = list(filter(None, map(drift.as_found, step.outcomes)))
-    return not objects or any(note.is_on(obj, step.request.patch_name) for obj in objects)
+def _of_unmatched(step: SetStep) -> list[Finding]:
+    """Return a finding for each of the step's selectors that matches nothing."""
+    reached, is_optional = step.reached, step.spec.if_missing == "skip"
+    unmatched = [place for place in step.places if not (place in reached or any(map(place.may_overlap, reached)))]
+    return [] if step.spec.ends_patch else [drift.of_no_match(is_optional, str(place)) for place in unmatched]
 
 
-def _of_pruning(leftovers: Leftovers, undos: list[tuple[Step, Result]], is_member: bool) -> list[Finding]:
+def _result_of(step: SetStep, name: str, run: Run) -> Result:
+    """Return the step's result as k8s_ssa_patch would, and warn in the patch's name."""
+    own_run = replace(run, warnings=step.warnings)
+    if msg := step.error or step.not_previewed:
+        result = {"changed": step.changed, "failed": step.failed, "msg": msg, "objects": [], "policies": []}
+    else:
+        result = result_of(step.spec, step.changes, own_run)
+    for warning in own_run.warnings:
+        run.warn(f"{name}: {warning}")
+    return result
+
+
+def _stays_stale(step: SetStep) -> bool:
+    """Say whether a part of the patch has nothing to act on after the step either."""
+    left = (status_of(outcome.last, step.spec.name, step.spec.subresource, None) for outcome in step.outcomes)
+    return any(each and each.status == STALE for each in (*_of_unmatched(step), *left))
+
+
+def _of_pruning(leftovers: Leftovers, undos: list[tuple[SetStep, Result]], is_member: bool) -> list[Finding]:
     status, text = (OUTDATED, _NO_LONGER_A_TARGET) if is_member else (ORPHANED, _HAS_LEFT)
     findings = [Finding(status, str(place), text) for place in (*leftovers.policies, *leftovers.strays)]
     if not (findings or is_member or leftovers.error):
@@ -87,12 +100,12 @@ def _of_pruning(leftovers: Leftovers, undos: list[tuple[Step, Result]], is_membe
 
 
 def _stamp(name: str, member: Member | None, leftovers: Leftovers, run: Run) -> Object:
-    """As one of its objects has it after the run. What check mode predicts was written by no one."""
+    """Return the stamp that one of its objects has after the run. What check mode predicts was written by no one."""
     steps = member.steps if member else leftovers.steps
     objects = [
         outcome.last if member and not run.check_mode else drift.as_found(outcome)
         for step in steps
         for outcome in sorted(step.outcomes, key=lambda outcome: outcome.changed == run.check_mode)
     ]
-    entries = (drift.entry_on(obj, name, None) for obj in (*objects, *leftovers.strays.values()))
-    return drift.stamp_of([next(filter(None, entries), None)])
+    found = (status_of(obj, name, None, None) for obj in (*objects, *leftovers.strays.values()))
+    return drift.stamp_of(itertools.islice((each.stamp for each in found if each), 1))

@@ -9,21 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from .._documents import MAX_DEPTH
+from . import nodes
 from .errors import TextError, refusal, syntax_error
 from .flow import Flow
-from .nodes import (
-    CACHED_TEXTS,
-    Entry,
-    Notation,
-    TextNode,
-    line_start,
-    match_end,
-    newline_of,
-    next_line,
-    repeated_key,
-    split_bom,
-    too_deep,
-)
+from .nodes import Entry, Notation, TextNode, line_start, match_end, newline_of, next_line
 from .scalars import spell_json
 from .values import check_writable, same
 
@@ -34,7 +23,7 @@ _DECODER = json.JSONDecoder()
 
 def read(text: str) -> Any:
     """The text's value, or None if it is blank. The result is shared, so it must not be changed."""
-    root = _parse(split_bom(text)[1])
+    root = _parse(nodes.split_bom(text)[1])
     return root.value if root else None
 
 
@@ -43,7 +32,7 @@ def rewrite(text: str, value: Any) -> str:
     if same(read(text), value):
         return text
     check_writable(value)
-    bom, body = split_bom(text)
+    bom, body = nodes.split_bom(text)
     edited = _edit(body, value)
     if not same(read(edited), value):
         raise TextError("cannot be edited in place, because it would read as another value. Replace the whole value.")
@@ -77,7 +66,7 @@ def _flow(text: str, root: TextNode | None) -> Flow:
     return flow
 
 
-@lru_cache(maxsize=CACHED_TEXTS)
+@lru_cache(maxsize=nodes.CACHED_TEXTS)
 def _parse(text: str) -> TextNode | None:
     start = match_end(_SPACE, text, 0)
     if start == len(text):
@@ -98,7 +87,7 @@ def _node(text: str, start: int, depth: int) -> TextNode:
     if not text.startswith(("{", "["), start):
         return _scalar(text, start)
     if depth >= MAX_DEPTH:
-        raise too_deep(text, start)
+        raise nodes.too_deep(text, start)
     is_map = text[start] == "{"
     value: Any = {} if is_map else []
     entries: list[Entry] = []
@@ -111,7 +100,7 @@ def _node(text: str, start: int, depth: int) -> TextNode:
                 raise json.JSONDecodeError("expecting a key in double quotes", text, position)
             key = _scalar(text, position)
             if key.value in value:
-                raise repeated_key(text, position)
+                raise nodes.repeated_key(text, position)
             value_start = _after(":", text, match_end(_SPACE, text, key.end))
             entry = Entry(position, value_start, key, _node(text, value_start, depth + 1))
             value[key.value] = entry.node.value

@@ -9,19 +9,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._documents import MAX_ALIASED_VALUES, MAX_DEPTH
+from . import nodes
 from .errors import TextError, refusal, syntax_error
-from .nodes import (
-    BLOCK_SCALARS,
-    CACHED_TEXTS,
-    MERGE_KEY,
-    Entry,
-    Notation,
-    TextNode,
-    match_end,
-    repeated_key,
-    skip_filler,
-    too_deep,
-)
+from .nodes import Entry, Notation, TextNode, match_end, repeated_key, skip_filler, too_deep
 from .scalars import resolve
 
 try:
@@ -40,7 +30,7 @@ _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\u
 BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 
 
-@lru_cache(maxsize=CACHED_TEXTS)
+@lru_cache(maxsize=nodes.CACHED_TEXTS)
 def parse(text: str) -> TextNode:
     """The root of a text that has no byte order mark, which PyYAML's two parsers would count differently."""
     if not HAS_YAML:
@@ -139,7 +129,7 @@ class _Parser:
         start, end = self._content_start(event), event.end_mark.index
         if form is Notation.PLAIN and not event.value:
             start = end = end if event.anchor or event.tag else omitted_at
-        elif form in BLOCK_SCALARS:
+        elif form in nodes.BLOCK_SCALARS:
             end = self._block_scalar_end(start, end, event.value)
         is_typed = event.tag in _RESOLVED_TAGS if event.tag else form is Notation.PLAIN
         return TextNode(resolve(event.value) if is_typed and not is_key else event.value, form, start, end)
@@ -198,7 +188,7 @@ class _Parser:
             if key.value in written:
                 raise repeated_key(self.text, key.start)
             written.add(key.value)
-            if key.value == MERGE_KEY and key.form is Notation.PLAIN:
+            if key.value == nodes.MERGE_KEY and key.form is Notation.PLAIN:
                 node.merged = self._merged(child)
                 value.update({name: item for name, item in node.merged.items() if name not in value})
             else:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .patches import MARKS, ClusterRow, Report
+from ...module_utils._patch.status import MARKS
+from .patches import ClusterRow, Report
 from .rendering import aligned
 
 # Patches are numbered where their names, side by side, would be wider than this.
@@ -24,20 +25,30 @@ def _clusters(report: Report, is_numbered: bool) -> list[str]:
         rows = [(each.name, each.state, each.counts or ("none" if each.is_read else "?")) for each in report.clusters]
         return aligned([("CLUSTER", "STATE", "PATCHES"), *rows])
     if not is_numbered:
-        words = [(each.name, each.state, *(_status(each, name) for name in names)) for each in report.clusters]
+        words = [(each.name, each.state, *(_cell(each, name) for name in names)) for each in report.clusters]
         return aligned([("CLUSTER", "STATE", *names), *words])
     lines = aligned([("CLUSTER", "STATE", "|"), *((each.name, each.state, "|") for each in report.clusters)])
     cells = [[str(number) for number in range(1, len(names) + 1)]]
-    cells += [[MARKS.get(status := _status(each, name), status) for name in names] for each in report.clusters]
+    cells += [[_mark(each, name) for name in names] for each in report.clusters]
     width = len(cells[0][-1])
     lines = [line[:-1] + " ".join(cell.rjust(width) for cell in row) for line, row in zip(lines, cells)]
-    return [*lines, "   ".join([*(f"{MARKS[status]} {status}" for status in report.statuses), "- not on this cluster"])]
+    legend = [*(f"{MARKS[status]} {status}" for status in report.statuses), "- not on this cluster"]
+    return [*lines, "   ".join(legend + ["small letters: mended"] * any(drift.mended for drift in report.drifts))]
+
+
+def _mark(cluster: ClusterRow, name: str) -> str:
+    mark = MARKS.get(status := _status(cluster, name), status)
+    return mark.lower() if cluster.patches.get(name, {}).get("mended") else mark
 
 
 def _status(cluster: ClusterRow, name: str) -> str:
     if name in cluster.patches:
         return str(cluster.patches[name]["status"])
     return "-" if cluster.is_read else "?"
+
+
+def _cell(cluster: ClusterRow, name: str) -> str:
+    return _status(cluster, name) + ", mended" * bool(cluster.patches.get(name, {}).get("mended"))
 
 
 def _notes(report: Report) -> list[str]:
@@ -49,7 +60,7 @@ def _patches(report: Report, is_numbered: bool) -> list[str]:
     columns: dict[str, list[Any] | None] = {
         "#": list(range(1, len(patches) + 1)) if is_numbered else None,
         "PATCH": [patch.name for patch in patches],
-        "STATUS": [next(iter(patch.statuses)) for patch in patches] if len(report.clusters) == 1 else None,
+        "STATUS": [_cell(report.clusters[0], patch.name) for patch in patches] if len(report.clusters) == 1 else None,
         "SET": [", ".join(name or "-" for name in patch.sets) for patch in patches] if report.names_sets else None,
         "APPLIED BY": [", ".join(patch.authors) or None for patch in patches],
         "REASON": [" / ".join(patch.reasons) or None for patch in patches],

@@ -11,14 +11,12 @@ from typing import Any, NamedTuple
 from ansible.errors import AnsibleFilterError
 
 from ...module_utils._errors import abbreviate
-from ...module_utils._sets.drift import BY_URGENCY, FAILED, INTACT, UNKNOWN
+from ...module_utils._patch.status import BY_URGENCY, FAILED, INTACT, NO_DRIFT
 
 Entry = Mapping[str, Any]
 
 NOT_READ, PARTLY_READ, DRIFTED, MENDED, IN_SYNC = "not read", "partly read", "drifted", "mended", "in sync"
 STATES = (NOT_READ, PARTLY_READ, FAILED, DRIFTED, MENDED, IN_SYNC)
-# Each status in one character, for a table of many patches.
-MARKS = dict(zip(BY_URGENCY, "FOMDX?."))
 _KEPT = ("status", "msg", "mended", "set", "reason", "applied_by", "applied_at")
 
 
@@ -37,8 +35,9 @@ class ClusterRow:
 
     @property
     def counts(self) -> str:
-        found = Counter(patch["status"] for patch in self.patches.values())
-        return ", ".join(f"{found[status]} {status}" for status in BY_URGENCY if found[status])
+        ordered = sorted(self.patches.values(), key=lambda patch: BY_URGENCY.index(patch["status"]))
+        found = Counter(patch["status"] + " and mended" * bool(patch.get("mended")) for patch in ordered)
+        return ", ".join(f"{count} {status}" for status, count in found.items())
 
 
 class Drift(NamedTuple):
@@ -124,7 +123,7 @@ class Report:
 
 def _cluster(result: Entry) -> ClusterRow:
     patches = {patch["patch_name"]: patch for patch in result.get("patches") or ()}
-    drifted = [patch for patch in patches.values() if patch["status"] not in (INTACT, UNKNOWN)]
+    drifted = [patch for patch in patches.values() if patch["status"] not in NO_DRIFT]
     is_scan, msg = "unread_kinds" in result, result.get("msg") or ""
     has_drift = bool(drifted or result.get("changed"))
     if result.get("failed"):

@@ -77,13 +77,9 @@ def plan(variables: Variables, slices: Object, rules: Object) -> Object:
             f"The patch {variables['patch_name']} also has these taints, which this call leaves alone: "
             f"{listed(others)}. To remove one, name it in a call with the state absent."
         )
-    patched = {
-        entry["name"]: patch
-        for entry in slices["objects"]
-        for patch in entry["patches"]
-        if patch["patch_name"] == variables["patch_name"]
-    }
-    was_enforced = any(patched.get(piece.name, {}).get("enforced") for piece in selection.slices)
+    name = variables["patch_name"]
+    patched = {entry["name"]: entry["patches"][name] for entry in slices["objects"] if name in entry["patches"]}
+    was_enforced = any(patched.get(piece.name) for piece in selection.slices)
     enforcing = slice_policy.plan(variables, selection, definitions, was_enforced)
     if not present and variables["taints"] and not any(variables[name] for name in _EDITS):
         if patched:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._errors import PatchworkError
+from ...module_utils._fields.selectors import equals
 from ...module_utils._fields.values import Object
-from ...module_utils._kube.selectors import equals
 from .definitions import dig, filled
 from .slice_selection import ROLE, SliceSelection
 from .variables import Variables

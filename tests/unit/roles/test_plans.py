@@ -15,7 +15,7 @@ NODE_A = resource_slice("a", "d", "node-a", [gpu("gpu-0"), gpu("gpu-1")])
 
 
 def found(objects):
-    return {"server": "s", "objects": [{"name": o["metadata"]["name"], "object": o, "patches": []} for o in objects]}
+    return {"server": "s", "objects": [{"name": o["metadata"]["name"], "object": o, "patches": {}} for o in objects]}
 
 
 def slice_plan(slices, rules=(), **values):

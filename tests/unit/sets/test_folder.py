@@ -9,7 +9,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from plugins.module_utils._errors import PatchworkError
-from plugins.module_utils._sets.documents import by_patch
+from plugins.module_utils._tasks.set_documents import by_patch
 from plugins.plugin_utils._files import Files
 from plugins.plugin_utils._set_folder import read_set
 
@@ -20,7 +20,7 @@ SECRETS = (("default", VaultSecret(b"password")),)
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
-    """Write the files, and give the options of each patch's documents that differ from the defaults."""
+    """Write the files, and give the options of each patch's documents that `PATCH` has."""
     monkeypatch.chdir(tmp_path)
 
     def run(files, secrets=SECRETS, src="patches"):
@@ -29,8 +29,9 @@ def read(tmp_path, monkeypatch):
             (tmp_path / "patches" / name).write_bytes(content.encode() if isinstance(content, str) else content)
         loader = DataLoader()
         loader.set_vault_secrets(list(secrets))
-        found = by_patch(read_set(src, Files(loader, lambda _folder, path: os.path.abspath(path)), run.warnings.append))
-        return {name: [{key: each.params[key] for key in OPTIONS} for each in found[name]] for name in found}
+        found = read_set(src, Files(loader, lambda _folder, path: os.path.abspath(path)), run.warnings.append)
+        options = {name: [each for each in found if each["patch_name"] == name] for name in by_patch(found)}
+        return {name: [{key: each[key] for key in OPTIONS} for each in options[name]] for name in options}
 
     run.warnings = []
     return run
@@ -73,14 +74,19 @@ def test_only_patch_files_are_read_and_in_the_order_of_their_names(read, tmp_pat
 
 
 def test_a_documents_src_starts_at_the_folder_and_other_nested_files_are_named(read):
-    files = {"a.yml": "src: manifests/a.yml", "manifests/a.yml": "data: {a: b}", "old/b.yml": PATCH}
+    files = {
+        "a.yml": "{kind: ConfigMap, name: a, src: manifests/a.yml}",
+        "manifests/a.yml": "data: {a: b}",
+        "old/b.yml": PATCH,
+    }
     assert read(files)["a"][0]["definition"] == [{"data": {"a": "b"}}]
     assert read.warnings == ["A set does not read the folders inside its own, so it leaves out patches/old/b.yml."]
 
 
 def test_the_word_vault_inside_a_text_stays(read):
     text = "token: !vault |\n" + textwrap.indent(vault("x"), "  ")
-    assert read({"a.yml": "definition: |\n" + textwrap.indent(text, "  ")})["a"][0]["definition"] == text
+    file = PATCH.replace("      one\n      {{ two }}\n", textwrap.indent(text, "      "))
+    assert read({"a.yml": file})["a"][0]["definition"] == {"data": {"file": text}}
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from plugins.module_utils._errors import PatchworkError
 from plugins.module_utils._fields.pointer import Pointer
 from plugins.module_utils._patch.model.intent import Patch
-from plugins.module_utils._patch.ordinary.targets import Selection, TargetSet
-from plugins.module_utils._sets.selectors import refuse_self_defeating
+from plugins.module_utils._patch.model.selection import Selection
+from plugins.module_utils._sets.documents import refuse_self_defeating
 
 BODY = {"metadata": {"labels": {"example.com/tier": "gold"}}, "spec": {"unschedulable": True}}
 PATCH = Patch("p", BODY, removes=(Pointer.parse("/metadata/labels/old"),))
@@ -22,10 +22,7 @@ PATCH = Patch("p", BODY, removes=(Pointer.parse("/metadata/labels/old"),))
     ],
 )
 def test_a_patch_may_keep_its_objects_in_its_selection(labels):
-    assert (
-        refuse_self_defeating(TargetSet(None, Selection(labels=labels, fields="spec.unschedulable=true"), PATCH))
-        is None
-    )
+    assert refuse_self_defeating(Selection(labels=labels, fields="spec.unschedulable=true"), PATCH) is None
 
 
 @pytest.mark.parametrize(
@@ -42,4 +39,4 @@ def test_a_patch_may_keep_its_objects_in_its_selection(labels):
 )
 def test_a_patch_that_the_next_run_would_prune_is_refused(selection):
     with pytest.raises(PatchworkError, match="would stop matching"):
-        refuse_self_defeating(TargetSet(None, selection, PATCH))
+        refuse_self_defeating(selection, PATCH)

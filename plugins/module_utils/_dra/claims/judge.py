@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ..._errors import abbreviate, did_you_mean
 from ..expressions import Unsupported
 from ..model import ClusterState, NodeInfo
+from . import verdict as reasons
 from .attempt import Attempt, AttemptResult, steps_of
 from .diagnosis import Diagnosis
 from .inventory import DeviceInventory
@@ -16,18 +17,7 @@ from .placement import EligibleNodes, eligible_nodes
 from .scheduler import Scheduler
 from .search import Steps, without_constraints
 from .shortage import SHOWN
-from .verdict import (
-    ALLOCATABLE,
-    BLOCKED,
-    CLASS_MISSING,
-    CONSTRAINT,
-    NO_MATCH,
-    NODE_EXCLUDED,
-    TOO_MANY,
-    Verdict,
-    blocked,
-    unknown,
-)
+from .verdict import ALLOCATABLE, BLOCKED, Verdict, blocked, unknown
 
 
 class Judge:
@@ -82,7 +72,7 @@ class Judge:
                     "No other pod uses that claim, so the scheduler may free it and try again."
                 )
         verdict = self._no_fit(attempt, diagnosis, eligible)
-        if verdict.reason == CONSTRAINT and self._may_overlook_distinct(attempt, eligible.allowed):
+        if verdict.reason == reasons.CONSTRAINT and self._may_overlook_distinct(attempt, eligible.allowed):
             lax = "The scheduler may allocate it all the same, since it does not compare every pair of devices."
             return unknown(f"{verdict.message} {lax}", verdict.about)
         return verdict
@@ -135,16 +125,18 @@ class Judge:
                         f"Request {request.name} names the DeviceClass {request.device_class}, which does not exist."
                     )
                     return blocked(
-                        CLASS_MISSING, missing + (did_you_mean(request.device_class, classes) or choices), claim.name
+                        reasons.CLASS_MISSING,
+                        missing + (did_you_mean(request.device_class, classes) or choices),
+                        claim.name,
                     )
             least = sum(min(request.count or 0 for request in alternatives) for alternatives in claim.requests)
             if least > MOST_DEVICES:
                 return blocked(
-                    TOO_MANY, f"It asks for {least} devices, and a claim can hold {MOST_DEVICES}.", claim.name
+                    reasons.TOO_MANY, f"It asks for {least} devices, and a claim can hold {MOST_DEVICES}.", claim.name
                 )
         if pod and pod.node_name:
             return blocked(
-                NODE_EXCLUDED,
+                reasons.NODE_EXCLUDED,
                 f"Pod {pod.name} sets nodeName, so it bypasses the scheduler, and nothing allocates its claims. "
                 f"Choose {pod.node_name} with a nodeSelector instead.",
             )
@@ -166,18 +158,18 @@ class Judge:
     def _no_fit(self, attempt: Attempt, diagnosis: Diagnosis, eligible: EligibleNodes) -> Verdict:
         """Explain what is wrong on the pod's own nodes, unless those never had the devices."""
         if not self._nodes:
-            return blocked(NODE_EXCLUDED, "The cluster has no Node.")
+            return blocked(reasons.NODE_EXCLUDED, "The cluster has no Node.")
         verdict = diagnosis.no_fit(eligible.allowed) if eligible.allowed else None
-        is_hopeless = verdict is None or verdict.reason == NO_MATCH
+        is_hopeless = verdict is None or verdict.reason == reasons.NO_MATCH
         if node := attempt.first_fit(tuple(eligible.excluded)):
             elsewhere = f"It would fit on {node}, which {eligible.excluded[node]}."
             if verdict is None or is_hopeless:
-                return blocked(NODE_EXCLUDED, f"No node that can be used has the devices. {elsewhere}")
+                return blocked(reasons.NODE_EXCLUDED, f"No node that can be used has the devices. {elsewhere}")
             return dataclasses.replace(verdict, message=f"{verdict.message} {elsewhere}")
         if verdict and not (is_hopeless and eligible.excluded):
             return verdict
         anywhere = diagnosis.no_fit(tuple(self._nodes))
-        if anywhere.reason == NO_MATCH:
+        if anywhere.reason == reasons.NO_MATCH:
             return anywhere
         selections = [request.selection for alternatives in attempt.steps for request in alternatives]
         node = next((name for name in eligible.excluded if any(name in one.matching_on for one in selections)), None)

@@ -1,4 +1,4 @@
-"""The policies that one task stores, removes or puts back, shared by its targets."""
+"""Keep track of the policies that one task stores, removes or puts back for its targets."""
 
 from __future__ import annotations
 
@@ -7,30 +7,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..._errors import PatchworkError
+from ..._fields.selectors import NAME, NAMESPACE
 from ..._fields.values import Object
-from ..._kube.client import Client
-from ..ordinary.cache import TaskCache
+from ..ordinary.context import PatchContext
 from ..ordinary.targets import Target, TargetSet, key
 from ..policy.note import Header
 from ..policy.policy import Source
-from ..policy.scope import NAME, NAMESPACE, Scope
+from ..policy.scope import Scope
 from .policies import Policies
 from .prepare import Prepared, scope_of
 from .probe import PATIENCE_SECONDS, Probe, has_header
 
 
 class Enforcement:
-    """A task without `enforce` has one too, as it may meet an enforced patch. That sends nothing until it does.
+    """An enforcement may remove the policies that reach no further than its `target_sets`.
 
-    It may remove the policies that reach no further than its `target_sets`.
+    It sends no request until it is asked about a policy.
     """
 
-    def __init__(
-        self, client: Client, patch_name: str, check_mode: bool, target_sets: Sequence[TargetSet] = ()
-    ) -> None:
-        self.cache, self.probe = TaskCache(client), Probe(client)
-        self.policies, self.check_mode = Policies(client, patch_name, check_mode), check_mode
-        self._target_sets, self.started_at = target_sets, time.monotonic()
+    def __init__(self, context: PatchContext, patch_name: str, target_sets: Sequence[TargetSet]) -> None:
+        self.context, self.check_mode, self.probe = context, context.check_mode, Probe(context.client)
+        self.policies = Policies(context.client, patch_name, context.check_mode)
+        self.target_sets, self.started_at = target_sets, time.monotonic()
         self.target_keys: set[str] = set()
         self.prepared: list[Prepared] = []
         self._by_target: dict[str, Prepared] = {}
@@ -45,14 +43,14 @@ class Enforcement:
         return self._by_target.get(key(target))
 
     def remove_all(self, everywhere: bool = False) -> None:
-        """Those within the task's scopes."""
+        """Remove the policies that lie within the task's scopes, or with `everywhere` all of the patch's."""
         names = {name for name in self.policies.found if everywhere or self._is_within_task(name)}
         for name in sorted(names):
             self.policies.remove(name)
         self.policies.await_refresh()
 
     def remove_for(self, target: Target, obj: Object) -> None:
-        """Those that act on one object, which has their note."""
+        """Remove the policies that act on one object, which has their note."""
         for name in self._found_for(target, obj):
             scope = self._scope_of(name)
             if not (
@@ -65,7 +63,7 @@ class Enforcement:
             self.policies.remove(name)
 
     def await_inactive(self, target: Target, obj: Object, policy_name: str) -> bool:
-        """Whether it had to wait."""
+        """Wait until a removed policy no longer acts on the object, and say whether that took any time."""
         if self.check_mode or policy_name in self._seen_inactive:
             return False
         self.policies.await_refresh()
@@ -94,7 +92,7 @@ class Enforcement:
         return source.header if source else None
 
     def state_to_restore(self, target: Target, before: Object | None) -> Object | None:
-        """After a policy was put back for another target: how this one was before the task, if it must follow."""
+        """Return the target as it was before the task, if it must follow a policy that was put back."""
         prepared = self.prepared_for(target)
         if not self._restored:
             return None
@@ -103,7 +101,7 @@ class Enforcement:
         if prepared.policy.name not in self._restored:
             return None
         # The policy may have acted on a write of the owner's before the task came to this object.
-        now = target.read(self.cache.client)
+        now = target.read(self.context.client)
         is_patched = now and has_header(now, target.patch.name, prepared.policy.source.header)
         return (before or prepared.objects.get(key(target))) if is_patched else None
 
@@ -111,10 +109,10 @@ class Enforcement:
         return Source.read(next(iter(self.policies.found[name].values()))).scope
 
     def _is_within_task(self, name: str) -> bool:
-        return any(scope_of(each).contains(self._scope_of(name)) for each in self._target_sets)
+        return any(scope_of(each).contains(self._scope_of(name)) for each in self.target_sets)
 
     def _has_only_targets(self, scope: Scope, target: Target) -> bool:
-        """Whether the task names each object that the policy acts on now."""
+        """Say whether the task names each object that the policy acts on now."""
         if scope.only(NAME) and (scope.only(NAMESPACE) or not target.resource.namespaced):
             return True
 
@@ -122,7 +120,7 @@ class Enforcement:
             other = replace(target, namespace=obj["metadata"].get("namespace"), name=obj["metadata"]["name"])
             return (scope.matches(obj) and key(other) not in self.target_keys) or None
 
-        return not self.cache.client.list(target.resource, scope.only(NAMESPACE), keep=is_left_out)
+        return not self.context.client.list(target.resource, scope.only(NAMESPACE), keep=is_left_out)
 
     def _found_for(self, target: Target, obj: Object) -> list[str]:
         scopes = {name: self._scope_of(name) for name in self.policies.found}

@@ -1,4 +1,4 @@
-"""Plan one object's write where the patch is, or is to be, enforced. Anything else is the ordinary planner's."""
+"""Plan one object's write where the patch is, or is to be, enforced."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from ..._errors import PatchworkError
 from ..._fields.content import annotations_of, content
-from ..._fields.document import Document
 from ..._fields.values import Object, same
 from ..model import record
-from ..model.edits import Edit
 from ..ordinary.rehearse import Planner
 from ..ordinary.targets import Target, key
 from ..plan import writes
@@ -18,48 +16,61 @@ from ..policy import checks, note
 from ..policy.note import Header
 from ..policy.owners_view import OwnersView, with_note
 from ..policy.rules import NotEnforceable
+from ..spec import PatchSpec
 from . import prepare, probe
 from .enforcement import Enforcement
 from .prepare import Prepared
 from .unpatched import UnpatchedPlanner
 
 
-class EnforcingPlanner(Planner):
+class PlannerChoice:
+    """The choice gives each object an ordinary planner, unless a policy has a part in its write."""
+
+    def __init__(self, enforcement: Enforcement, spec: PatchSpec) -> None:
+        self._enforcement, self._spec = enforcement, spec
+
+    def for_write(self, target: Target, obj: Object) -> Planner:
+        if prepared := self._enforcement.prepared_for(target):
+            return EnforcingPlanner(self._enforcement, target, obj, prepared)
+        return self.for_rollback(target, obj, None)
+
+    def for_rollback(self, target: Target, obj: Object, before: Object | None) -> Planner:
+        if any(note.is_on(each, self._spec.name) for each in (obj, before) if each):
+            return NotedPlanner(self._enforcement, target, obj)
+        return Planner(self._enforcement.context, target, obj, checks.guard_of(obj, self._spec.name))
+
+    def api_version_of(self, obj: Object) -> str | None:
+        kept = note.read(obj, self._spec.name) if self._spec.state == "absent" else None
+        return kept.header.api_version if kept else None
+
+
+class NotedPlanner(Planner):
+    """This planner is for an object that has the patch's note, where the task does not enforce the patch."""
+
     def __init__(self, enforcement: Enforcement, target: Target, obj: Object) -> None:
-        super().__init__(enforcement.cache, target, obj)
+        super().__init__(enforcement.context, target, obj, checks.guard_of(obj, target.patch.name))
         self._enforcement, self._name = enforcement, target.patch.name
-        self._touched_for: Header | None = None
 
     def apply(self) -> Plan:
-        if prepared := self._enforcement.prepared_for(self._target):
-            return self._enforce(prepared)
-        if not note.is_on(self._obj, self._name):
-            return super().apply()
         view = self._view()
-        planner = UnpatchedPlanner(self._cache, self._target, self._obj, view)
+        planner = UnpatchedPlanner(self._context, self._target, self._obj, view)
         with planner.explaining_refusals():
             plan = planner.ordinary()
         self._end_policies()
         return plan if plan.write else self._write_exactly(view, view.obj)
 
     def undo(self) -> Plan:
-        if not note.is_on(self._obj, self._name):
-            return super().undo()
         view = self._view()
         self._end_policies()
         return replace(self._write_exactly(view, view.obj), warnings=view.warnings)
 
     def release(self) -> Plan:
-        if not note.is_on(self._obj, self._name):
-            return super().release()
         self._end_policies()
         released = with_note(self._obj, self._name, None)
         return self._rehearsed(Plan(writes.rewrite(self._obj, released, OwnersView(self._obj).owners), released))
 
     def roll_back(self, before: Object | None) -> Plan:
         was_enforced = before is not None and note.is_on(before, self._name)
-        if not (was_enforced or note.is_on(self._obj, self._name)):
-            return super().roll_back(before)
         header, view = self._enforcement.restore_for(self._target, self._obj), self._view()
         was_ordinary = before is not None and not was_enforced and record.read(before, self._name) is not None
         if header and not was_ordinary:
@@ -68,24 +79,8 @@ class EnforcingPlanner(Planner):
             )
         if view.note and not header:
             self._enforcement.await_inactive(self._target, self._obj, view.note.header.policy)
-        plan = UnpatchedPlanner(self._cache, self._target, self._obj, view).roll_back(before)
+        plan = UnpatchedPlanner(self._context, self._target, self._obj, view).roll_back(before)
         return plan if plan.write else self._write_exactly(view, view.obj)
-
-    def amendment(self, plan: Plan, stored: Object) -> Plan | None:
-        """The write may have gone to an API server that did not have the policy yet."""
-        header = self._touched_for
-        if not header or self._enforcement.check_mode:
-            return super().amendment(plan, stored)
-        if probe.has_header(stored, self._name, header):
-            return None
-        self._enforcement.policies.await_refresh()
-        again = self._enforcement.probe.dry_run_with_policy(self._target, stored, OwnersView(stored), header)
-        return replace(self._write_exactly(OwnersView(stored), again), warnings=plan.warnings)
-
-    def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
-        edits = super()._edits(base, subresource)
-        checks.refuse_enforced_fields(self._obj, self._name, edits)
-        return edits
 
     def _view(self) -> OwnersView:
         return OwnersView.of(self._obj, self._name)
@@ -94,14 +89,32 @@ class EnforcingPlanner(Planner):
         self._enforcement.remove_for(self._target, self._obj)
         self._enforcement.await_inactive(self._target, self._obj, note.policy_of(self._obj, self._name))
 
-    def _enforce(self, prepared: Prepared) -> Plan:
+    def _write_exactly(self, view: OwnersView, values: Object) -> Plan:
+        """Plan a write of these values and this note, with the owners that the object has without the patch."""
+        text = annotations_of(values).get(note.key(self._name))
+        wanted = with_note(writes.compose(view.obj, content(values), {}), self._name, text)
+        reply = self._dry_run(view.write(self._obj, wanted))
+        after = view.with_handover(reply, self._name, reply)
+        return Plan(view.write(self._obj, view.with_handover(wanted, self._name, reply)), after)
+
+
+class EnforcingPlanner(NotedPlanner):
+    """This planner stores the policy, and plans the write that lets it act on one object."""
+
+    def __init__(self, enforcement: Enforcement, target: Target, obj: Object, prepared: Prepared) -> None:
+        super().__init__(enforcement, target, obj)
+        self._prepared = prepared
+        self._touched_for: Header | None = None
+
+    def apply(self) -> Plan:
+        prepared = self._prepared
         enforcement, source, view = self._enforcement, prepared.policy.source, self._view()
         if prepared.refusal:
             raise PatchworkError("Not touched, because the policy was refused on another target.")
         rehearsal = prepared.rehearsals.get(key(self._target))
         is_current = view.is_current(source.header)
         if not is_current and (not rehearsal or rehearsal.resource_version != self._obj["metadata"]["resourceVersion"]):
-            rehearsal = prepare.rehearse(self._cache, self._target, self._obj, source.findings)
+            rehearsal = prepare.rehearse(self._context, self._target, self._obj, source.findings)
         enforcement.policies.store(prepared.policy)
         is_new_policy = prepared.policy.name in enforcement.policies.changes
         if is_current and (enforcement.check_mode or not is_new_policy):
@@ -135,10 +148,13 @@ class EnforcingPlanner(Planner):
         self._touched_for = header
         return Plan(probe.touch(self._obj), patched)
 
-    def _write_exactly(self, view: OwnersView, values: Object) -> Plan:
-        """These values and this note, with the owners that the object has without the patch."""
-        text = annotations_of(values).get(note.key(self._name))
-        wanted = with_note(writes.compose(view.obj, content(values), {}), self._name, text)
-        reply = self._dry_run(view.write(self._obj, wanted))
-        after = view.with_handover(reply, self._name, reply)
-        return Plan(view.write(self._obj, view.with_handover(wanted, self._name, reply)), after)
+    def amendment(self, plan: Plan, stored: Object) -> Plan | None:
+        """Write again if the first write went to an API server that did not have the policy yet."""
+        header = self._touched_for
+        if not header or self._enforcement.check_mode:
+            return None
+        if probe.has_header(stored, self._name, header):
+            return None
+        self._enforcement.policies.await_refresh()
+        again = self._enforcement.probe.dry_run_with_policy(self._target, stored, OwnersView(stored), header)
+        return replace(self._write_exactly(OwnersView(stored), again), warnings=plan.warnings)

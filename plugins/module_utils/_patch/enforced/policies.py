@@ -1,7 +1,8 @@
-"""The policies of one patch on the cluster: list them, store them, remove them, and put them back."""
+"""List, store, remove and put back the policies of one patch."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 import time
@@ -12,7 +13,9 @@ from ..._fields.ownership import MANAGER_PREFIX
 from ..._fields.values import Object, same
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
+from ..model.record import UnreadableRecord
 from ..policy.policy import BINDING, GROUP, LABEL, POLICY, SOURCE, Policy, Source
+from ..status import NO_POLICY, StoredPolicy
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
 # Each API server reads the policies anew once a second.
@@ -24,15 +27,16 @@ Pair = dict[str, Object]
 
 
 class Policies:
-    def __init__(self, client: Client, patch_name: str, check_mode: bool) -> None:
-        self._client, self._patch_name, self._check_mode = client, patch_name, check_mode
+    def __init__(self, client: Client, patch_name: str | None, check_mode: bool) -> None:
+        """With no `patch_name`, these are the policies of every patch, which can only be read."""
+        self._client, self._patch_name, self._check_mode = client, patch_name or "", check_mode
         self._now: dict[str, Pair] = {}  # of those that this task has changed
         self._changed_at: float | None = None
         self._lock = threading.RLock()
 
     @functools.cached_property
     def api_version(self) -> str | None:
-        """None where the cluster serves no policies."""
+        """Return the API version of policies, or None where the cluster serves none."""
         discovery = self._client.discovery
         versions = discovery.versions(GROUP)
         return next((each for each in versions if any(kind.kind == POLICY for kind in discovery.resources(each))), None)
@@ -54,10 +58,12 @@ class Policies:
 
     @functools.cached_property
     def found(self) -> dict[str, Pair]:
-        """This patch's, by name, as they were before the task changed any."""
+        """Return the patch's policies by name, as they were before the task changed any."""
         pairs: dict[str, Pair] = {}
         for kind in _PLURALS if self.api_version else ():
-            for obj in self._list(kind, f"{LABEL}={self._patch_name}"):
+            for obj in self._list(
+                kind, f"{LABEL}={self._patch_name}" if self._patch_name else LABEL, not self._patch_name
+            ):
                 pairs.setdefault(obj["metadata"]["name"], {})[kind] = obj
         return pairs
 
@@ -69,23 +75,38 @@ class Policies:
                 raise
             return False
 
+    def as_found(self) -> list[StoredPolicy] | None:
+        """Return what a patch's status needs to know of each, or None if the user may not list them."""
+        return list(map(self._stored, self.found, self.found.values())) if self.may_be_listed() else None
+
+    def _stored(self, name: str, pair: Pair) -> StoredPolicy:
+        try:
+            source = Source.read(next(iter(pair.values())))
+        except UnreadableRecord as error:
+            return StoredPolicy(name, None, error.msg)
+        kind, api_version = source.header.kind, source.header.api_version
+        if len(pair) < len(_PLURALS):
+            return StoredPolicy(name, source, NO_POLICY)
+        with contextlib.suppress(ApiError):  # An API that is down has no object to judge.
+            if not any(each.kind == kind for each in self._client.discovery.resources(api_version, attempts=1)):
+                cause = f"Its policy acts on {api_version}, which the server no longer serves."
+                return StoredPolicy(name, source, f"{cause} Run its task again, in a version that is served.")
+        return StoredPolicy(name, source)
+
     def source(self, name: str) -> Source | None:
         pair = self.found.get(name)
         return Source.read(next(iter(pair.values()))) if pair else None
 
     def all_sources(self) -> list[Source]:
-        """Of every patch."""
+        """Return what the policies of every patch were made from."""
         return list(map(Source.read, self._list(POLICY, LABEL, metadata_only=True)))
 
     def is_bound(self, name: str) -> bool:
         return len(self._pair(name)) == len(_PLURALS)
 
-    def is_stored(self, policy: Policy) -> bool:
-        return not self._differing(policy.name, self._manifests(policy))
-
     @property
     def changes(self) -> dict[str, str]:
-        """What the task has done to each policy, all in all."""
+        """Return what the task has done to each policy, all in all."""
         return {
             name: DELETED if not pair else UPDATED if name in self.found else CREATED
             for name, pair in sorted(self._now.items())
@@ -93,7 +114,7 @@ class Policies:
         }
 
     def try_out(self, policy: Policy) -> None:
-        """A dry run, in which the server compiles it."""
+        """Send the policy as a dry run, in which the server compiles it."""
         manifests = self._manifests(policy)
         for kind in self._differing(policy.name, manifests):
             self._send(kind, policy.name, manifests[kind], dry_run=True)
@@ -108,7 +129,7 @@ class Policies:
         self._change(name, self.found.get(name, {}))
 
     def await_refresh(self) -> None:
-        """For what no dry run can show: other API servers, and a policy that has no object yet."""
+        """Wait for what no dry run can show: other API servers, and a policy that has no object yet."""
         if self._changed_at is not None:
             time.sleep(max(0, self._changed_at + REFRESH_SECONDS - time.monotonic()))
 
@@ -119,7 +140,7 @@ class Policies:
         return self._now.get(name, self.found.get(name, {}))
 
     def _differing(self, name: str, wanted: Pair) -> list[str]:
-        """The kinds in the order to write them: a binding comes after its policy, and goes before it."""
+        """Return the kinds to write, in order: a binding comes after its policy, and goes before it."""
         kinds = list(_PLURALS) if wanted else list(reversed(_PLURALS))
         return [kind for kind in kinds if not same(_essence(self._pair(name).get(kind)), _essence(wanted.get(kind)))]
 
@@ -165,6 +186,11 @@ class Policies:
             if error.is_rbac:
                 error.msg += " The ClusterRole in docs/rbac/enforce.yml has all that an enforced patch needs."
             raise
+
+
+def listed(changes: dict[str, str]) -> list[Object]:
+    """Return the changes to policies as a task's result shows them."""
+    return [{"name": name, "change": change} for name, change in changes.items()]
 
 
 def _essence(obj: Object | None) -> object:

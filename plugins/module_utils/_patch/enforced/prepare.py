@@ -13,7 +13,7 @@ from ..._fields.values import Object
 from ..._kube.pool import CONCURRENCY
 from ..model.record import Stamp
 from ..ordinary import refusals
-from ..ordinary.cache import TaskCache
+from ..ordinary.context import PatchContext
 from ..ordinary.outage import Outage
 from ..ordinary.targets import Target, TargetSet
 from ..policy import checks, findings, matching
@@ -50,22 +50,22 @@ def scope_of(targets: TargetSet) -> Scope:
     return Scope.of(resource.group, resource.plural, chosen.namespace, chosen.name, chosen.labels, chosen.fields)
 
 
-def rehearse(cache: TaskCache, target: Target, obj: Object, found: ItemFacts) -> Rehearsal:
-    planner = UnpatchedPlanner(cache, target, obj, OwnersView.of(obj, target.patch.name))
+def rehearse(context: PatchContext, target: Target, obj: Object, found: ItemFacts) -> Rehearsal:
+    planner = UnpatchedPlanner(context, target, obj, OwnersView.of(obj, target.patch.name))
     with planner.explaining_refusals():
         return planner.rehearsal(found)
 
 
 class Preparer:
-    def __init__(self, cache: TaskCache, policies: Policies, targets: TargetSet) -> None:
-        self._cache, self._policies, self._targets = cache, policies, targets
+    def __init__(self, context: PatchContext, policies: Policies, targets: TargetSet) -> None:
+        self._context, self._policies, self._targets = context, policies, targets
         self._patch, self._scope, resource = targets.patch, scope_of(targets), targets.resource
-        if not (schema := cache.schema(resource)):
+        if not (schema := context.schema(resource)):
             raise NotEnforceable(
                 f"a patch of a {resource.kind}, as the server does not give its schema at /openapi/v3",
                 "If the kind is new, run the task again",
             )
-        release = cache.client.discovery.minor_release()
+        release = context.client.discovery.minor_release()
         self._kind = Kind(resource.api_version, resource.kind, resource.namespaced, schema, release)
         self._rules = rules_of(self._patch, schema)
         if not self._rules:
@@ -74,7 +74,7 @@ class Preparer:
         self._earlier = policies.source(self._scope.policy_name(self._patch.name))
 
     def prepare(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
-        """`objects` are the targets that exist, by key."""
+        """Compile and rehearse the policy. `objects` are the targets that exist, by key."""
         stored, others = list(objects.values()), self._policies.all_sources()
         for warning in checks.against_other_policies(self._patch.name, self._scope, self._rules, stored, others):
             warn(warning)
@@ -86,7 +86,9 @@ class Preparer:
         if not objects:
             warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
         views = _each(objects, lambda obj: OwnersView.of(obj, self._patch.name))
-        controllers.refuse_loops(self._cache.client, self._targets, self._rules, [view.obj for view in views.values()])
+        controllers.refuse_loops(
+            self._context.client, self._targets, self._rules, [view.obj for view in views.values()]
+        )
         if unchanged := self._unchanged_policy():
             header = unchanged.source.header
             behind = {name: obj for name, obj in objects.items() if not views[name].is_current(header)}
@@ -100,10 +102,10 @@ class Preparer:
         rehearsals = self._rehearsed(objects, found)
         edits = (edit for rehearsal in rehearsals.values() for edit in rehearsal.edits)
         found = replace(found, stored_as=findings.stored_as(self._rules, edits, bool(objects)))
-        return self._tried(self._compiled(found, self._cache.stamp(self._patch.reason)), objects, rehearsals)
+        return self._tried(self._compiled(found, self._context.stamp(self._patch.reason)), objects, rehearsals)
 
     def _unchanged_policy(self) -> Policy | None:
-        """A repeat goes by what the first run found, whatever the owner has dropped since."""
+        """Compile a repeat from what the first run found, whatever the owner has dropped since."""
         earlier = self._earlier
         if not earlier or (earlier.patch_digest, earlier.header.api_version) != (
             self._patch.digest,
@@ -112,7 +114,7 @@ class Preparer:
             return None
         stamp = earlier.header.stamp
         return self._compiled(
-            earlier.findings, stamp if stamp.reason == self._patch.reason else self._cache.stamp(self._patch.reason)
+            earlier.findings, stamp if stamp.reason == self._patch.reason else self._context.stamp(self._patch.reason)
         )
 
     def _compiled(self, found: ItemFacts, stamp: Stamp) -> Policy:
@@ -123,14 +125,14 @@ class Preparer:
         return Prepared(policy, dict(objects), rehearsals)
 
     def _rehearsed(self, objects: Mapping[str, Object], found: ItemFacts) -> dict[str, Rehearsal]:
-        outage, client = Outage(), self._cache.client
+        outage, client = Outage(), self._context.client
 
         def on_latest(obj: Object) -> Rehearsal:
             target = self._targets.target(obj["metadata"].get("namespace"), obj["metadata"]["name"])
             for _attempt in range(_ATTEMPTS):
                 outage.check()
                 try:
-                    return rehearse(self._cache, target, obj, found)
+                    return rehearse(self._context, target, obj, found)
                 except Unreachable:
                     outage.probe(client.ping)
                     raise
@@ -146,7 +148,7 @@ class Preparer:
 
 
 def _each(objects: Mapping[str, Object], work: Callable[[Object], Result]) -> dict[str, Result]:
-    """It raises for all the objects that fail, after the rest are done."""
+    """Do the work on each object, and then raise once for all those that failed."""
     with ThreadPoolExecutor(CONCURRENCY) as threads:
         futures = {name: threads.submit(work, obj) for name, obj in objects.items()}
     errors = {name: error for name, each in futures.items() if isinstance(error := each.exception(), PatchworkError)}

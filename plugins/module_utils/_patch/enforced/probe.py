@@ -1,4 +1,4 @@
-"""Dry runs that show whether a policy is in force, and what it makes of an object."""
+"""Use dry runs to see whether a policy is in force, and what it makes of an object."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class NoEffect(PatchworkError):
 
 
 def touch(obj: Object) -> Write:
-    """An update that changes nothing, so that the policy lays the patch and every field keeps its owner."""
+    """Return an update that changes nothing, so that the policy acts and every field keeps its owner."""
     guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]}
     return Write(writes.JSON_PATCH, [guard], manager=PROBE_MANAGER)
 
@@ -47,7 +47,7 @@ class Probe:
         self._has_given_up = False
 
     def dry_run_with_policy(self, target: Target, stored: Object, view: OwnersView, header: Header) -> Object:
-        """The object as the policy leaves it when the owner writes it."""
+        """Return the object as the policy leaves it when the owner writes it."""
         complaints: list[str] = []
 
         def through_policy() -> Object | None:
@@ -71,7 +71,7 @@ class Probe:
         )
 
     def is_in_force(self, target: Target, stored: Object) -> bool:
-        """For an object that has the note: whether a write that blanks it gets it back."""
+        """Say whether the policy acts on an object that has its note, by blanking the note in a dry run."""
         key = note.key(target.patch.name)
         blank = {"op": "add", "path": render(("metadata", "annotations", key)), "value": ""}
         try:

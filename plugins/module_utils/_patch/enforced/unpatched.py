@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ..._fields.document import Document
 from ..._fields.values import Object
 from ..model import record
 from ..model.edits import Edit
 from ..model.live import Live
-from ..ordinary.cache import TaskCache
+from ..ordinary.context import PatchContext
 from ..ordinary.rehearse import Planner
 from ..ordinary.targets import Target
-from ..plan import warnings, writes
+from ..plan import dropped, warnings, writes
 from ..plan.conflicts import Conflict
 from ..plan.writes import Plan, Write
 from ..policy import checks
@@ -24,7 +23,7 @@ _NOT_THERE = "It has no {}. The patch only edits that item of its owner's, and d
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """What a policy is to make of one version of an object."""
+    """A rehearsal holds what a policy is to make of one version of an object."""
 
     resource_version: str
     result: Object
@@ -36,20 +35,23 @@ class Rehearsal:
 class UnpatchedPlanner(Planner):
     """Every write starts with the operations that lead from the stored object to the owner's view."""
 
-    def __init__(self, cache: TaskCache, target: Target, stored: Object, view: OwnersView) -> None:
-        super().__init__(cache, target, view.obj)
+    def __init__(self, context: PatchContext, target: Target, stored: Object, view: OwnersView) -> None:
+        super().__init__(context, target, view.obj, checks.guard_of(stored, target.patch.name))
         self._stored, self._view = stored, view
 
     def ordinary(self) -> Plan:
-        """Items keep the places that they have now, so that turning enforce off starts no rollout."""
+        """Plan the ordinary patch. Items keep their places, so that turning enforce off starts no rollout."""
         self._name_owners()
-        return self._from_stored(self._plan(self._live(), self._edits, order=self._stored))
+        plan = self._plan(self._live(), self._edits, order=self._stored)
+        if self._view.note and self._draft:
+            dropped.refuse_to_remake(self._view.note.header.missing_items(self._view.obj), self._draft.edits)
+        return self._from_stored(plan)
 
     def roll_back(self, before: Object | None) -> Plan:
         return self._from_stored(super().roll_back(before))
 
     def rehearsal(self, findings: ItemFacts) -> Rehearsal:
-        """It raises what an ordinary patch would, and for what a policy cannot do exactly."""
+        """Plan the patch as an ordinary one, and raise for what a policy cannot do exactly."""
         self._name_owners()
         live = self._live()
         plan = self._plan(live, lambda base: findings.still_apply(self._edits(base), base), order=self._stored)
@@ -58,20 +60,13 @@ class UnpatchedPlanner(Planner):
             raise AssertionError("every plan has a draft")
         kept = record.read(result, self._patch.name)
         checks.refuse_inexact(draft.edits, draft.planned.values, kept.steps if kept else (), result)
-        # Nothing is taken: the owner goes on owning its fields.
-        taken_fields = set(warnings.taken_fields(live.obj, plan.conflicts, expected=(), can_enforce=True))
-        others = [warning for warning in plan.warnings if warning not in taken_fields]
-        others += warnings.about({_NOT_THERE: findings.missing_from(live.values)})
+        # `plan.taken` is left out, as the owner goes on owning its fields.
+        others = [*plan.warnings, *warnings.about({_NOT_THERE: findings.missing_from(live.values)})]
         return Rehearsal(self._stored["metadata"]["resourceVersion"], result, draft.edits, plan.conflicts, others)
 
     def _live(self) -> Live:
         # An apply would act on the stored values, so this rules one out.
         return replace(super()._live(), is_misfiled=True)
-
-    def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
-        edits = super()._edits(base, subresource)
-        checks.refuse_enforced_fields(self._stored, self._patch.name, edits)
-        return edits
 
     def _dry_run(self, write: Write) -> Object:
         return super()._dry_run(self._rebased(write))

@@ -1,4 +1,4 @@
-"""Whether a field has the value that a task waits for."""
+"""Judge whether a field has the value that a task waits for."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class AwaitedField:
         return self.pointer.tokens[0] == "status"
 
     def check(self, obj: Object) -> tuple[bool, str]:
-        """Whether it is there, and the state in words."""
+        """Return whether the value is there, and the state in words."""
         values = self._values(Document(obj))
         others = [value for value in values if not self._accepts(value)]
         if values and not others:
@@ -40,7 +40,7 @@ class AwaitedField:
         return False, f"{self.pointer.text} is {_shown(others[0])}, not {_shown(self.value)}"
 
     def _values(self, document: Document) -> list[Any]:
-        """None at all, unless every item that a `*` stands for has the field."""
+        """Return the field's values, or none unless every item that a `*` stands for has the field."""
         places, tokens = self.pointer.locate_all(document), self.pointer.tokens
         for length in range(1, len(tokens)) if self.pointer.has_wildcard else ():
             parents = replace(self.pointer, tokens=tokens[:length]).locate_all(document)
@@ -49,7 +49,7 @@ class AwaitedField:
         return [document.get(place) for place in places]
 
     def _accepts(self, found: Any) -> bool:
-        """As text, because a template makes "3" of 3, and YAML makes a boolean of a condition's True."""
+        """Compare as text, because a template makes "3" of 3, and YAML makes a boolean of a condition's True."""
         if self.value is None:
             return found not in _EMPTY
         if isinstance(found, bool) or isinstance(self.value, bool):

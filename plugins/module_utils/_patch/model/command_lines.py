@@ -19,7 +19,7 @@ _SWITCH_VALUES = ("true", "false")
 
 
 def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic: Path) -> Iterator[Edit]:
-    """`by_name` replaces the value of a flag that is present. Without it, a flag may repeat."""
+    """Return the edits of a command line. `by_name` replaces a flag's value, and otherwise it may repeat."""
     for position, word in enumerate(words):
         if not isinstance(word, str):
             raise not_a_string(render((*path, position)), word)
@@ -41,7 +41,7 @@ def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic
 
 
 def refuse_removed_flags(removals: Iterable[Edit], named: Iterable[Edit]) -> None:
-    """A flag that is removed whatever its value cannot be added too."""
+    """Raise if the patch adds a flag that it also removes whatever its value."""
     removed = {removal.path for removal in removals}
     for *path, entry in (edit.path for edit in named):
         name = flags.flag_name(entry.words[0]) if isinstance(entry, Flag) else None
@@ -53,7 +53,7 @@ def refuse_removed_flags(removals: Iterable[Edit], named: Iterable[Edit]) -> Non
 
 
 def _replacement(entry: list[str], flag: FlagName, present: Items, path: Path) -> list[str]:
-    """The words to write. Those of the object stay where they mean the same."""
+    """Return the words to write. Those of the object stay where they mean the same."""
     if len(flag.starts(present)) > 1:
         raise PatchworkError(
             f"{render(path)} has {flag.name} more than once, so by: [flag] cannot tell which one to replace. "

@@ -26,7 +26,7 @@ from .removals import removals_of
 
 
 def edits_of(patch: Patch, base: Document, shape: Shape) -> list[Edit]:
-    """`base` is the object as it would be without this patch."""
+    """Return the patch's edits. `base` is the object as it would be without this patch."""
     removals, removals_from_every_item = removals_of(patch, base, shape)
     rest = base.copy()
     for removal in (*removals, *removals_from_every_item):
@@ -47,7 +47,7 @@ def edits_of(patch: Patch, base: Document, shape: Shape) -> list[Edit]:
 
 @dataclass(frozen=True)
 class _Cursor:
-    """A `path` in the object, and the same `place` in the definition, where list items go by position."""
+    """A cursor has a `path` in the object, and its `place` in the definition, where items go by position."""
 
     path: Path = ()
     place: Path = ()

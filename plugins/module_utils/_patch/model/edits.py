@@ -1,4 +1,4 @@
-"""Edits: the single fields and entries that a patch wants set or removed."""
+"""An edit is a single field or entry that a patch wants set or removed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._fields.values import ABSENT, HIDDEN, UNREADABLE, canonical, same
 
 @dataclass(frozen=True)
 class Digest:
-    """Stands in a record for a large value, which undo has only to recognise."""
+    """A digest stands in a record for a large value, which undo has only to recognise."""
 
     sha256: str
 
@@ -37,12 +37,12 @@ class Edit:
 
     @property
     def owned_path(self) -> Path:
-        """The field as the server counts ownership."""
+        """Return the field as the server counts ownership."""
         return self.atomic or self.path
 
     @property
     def identity(self) -> tuple[type, Path]:
-        """Equal for edits that differ at most in their value."""
+        """Return what is equal for edits that differ at most in their value."""
         return type(self), self.path
 
     def holds(self, values: Document) -> bool:
@@ -52,7 +52,7 @@ class Edit:
         return Digest.of(current) == self.value if isinstance(self.value, Digest) else same(current, self.value)
 
     def owned_fields(self) -> list[Path]:
-        """What applying this edit makes its manager own."""
+        """Return what applying this edit makes its manager own."""
         return []
 
 
@@ -70,7 +70,7 @@ class RemoveField(Edit):
 
 @dataclass(frozen=True)
 class Ensure(Edit):
-    """Something exists, whatever is in it."""
+    """This edit asks that something exists, whatever is in it."""
 
     leads_to_others: ClassVar[bool] = True
 
@@ -80,7 +80,7 @@ class Ensure(Edit):
 
 @dataclass(frozen=True)
 class EnsureItem(Ensure):
-    """A list item. `value` is the item as the task spells it, and the path names it as the server stores it."""
+    """This edit asks for a list item. `value` is the task's spelling of it, and the path has the server's."""
 
     # The patch added the item, although a patch that is now below it in the stack would make it too.
     introduced: bool = False
@@ -93,7 +93,7 @@ class EnsureItem(Ensure):
 
 @dataclass(frozen=True)
 class EnsureEmpty(Ensure):
-    """A map or list that the task gives as {} or []."""
+    """This edit asks for a map or list that the task gives as {} or []."""
 
     def holds(self, values: Document) -> bool:
         return isinstance(values.get(self.path), type(self.value))

@@ -1,4 +1,4 @@
-"""What a task asks for on one object, checked as far as it can be without the server."""
+"""Hold what a task asks for on one object, and check it as far as that goes without the server."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _FIXED_METADATA = ("name", "namespace", *SERVER_METADATA)
 
 @dataclass(frozen=True)
 class Patch:
-    """`body` is the definition without the object's identity."""
+    """A patch's `body` is its definition without the object's identity."""
 
     name: str
     body: Object
@@ -48,7 +48,7 @@ class Patch:
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
     def digest_on(self, obj: Object) -> str | None:
-        """Equal where the patch is known to give the same edits. What a `*` gives depends on the number of items."""
+        """Return a digest that is equal where the patch gives the same edits, which a `*` makes depend on `obj`."""
         if not self._wildcard_lists:
             return self.digest
         has_lists_out_of_sight = any(merge.format for merge in self.merges)
@@ -59,13 +59,13 @@ class Patch:
         return wildcards.list_names(self.body, (merge.pointer for merge in self.merges))
 
     def outside_texts(self, pointer: Pointer) -> Pointer:
-        """The pointer as far as the server's schema goes."""
+        """Return the pointer as far as the server's schema goes."""
         strings = [merge.pointer for merge in self.merges if merge.format and merge.pointer.leads_to(pointer)]
         return min(strings, key=lambda string: len(string.tokens), default=pointer)
 
     @functools.cached_property
     def outline(self) -> Object:
-        """The body in the form that the server knows, with a string where a text is edited."""
+        """Return the body in the form that the server knows, with a string where a text is edited."""
         body = Document(self.body)
         for place in [place for merge in self.merges if merge.format for place in merge.pointer.locate_all(body)]:
             if body.get(place) is not ABSENT:
@@ -93,6 +93,16 @@ def check_pointers(patch: Patch, secret: bool) -> None:
             )
 
 
+def check_merges(patches: list[Patch]) -> None:
+    """Refuse a merge that no document uses. They go by position, as a conversion may have changed their pointers."""
+    for merges in zip(*(patch.merges for patch in patches)):
+        uses = [merge.is_used_by(patch.body, patch.removes) for merge, patch in zip(merges, patches)]
+        if not any(uses):
+            raise PatchworkError(
+                f"merge names {merges[0].pointer.text}, where the definition has nothing. Correct the path."
+            )
+
+
 def _check_removal(pointer: Pointer, secret: bool) -> None:
     root, *rest = pointer.tokens
     if secret and (root == "stringData" or (root == "data" and not rest)):
@@ -109,7 +119,7 @@ def _check_removal(pointer: Pointer, secret: bool) -> None:
 
 
 def flatten(documents: list[Any]) -> list[Object]:
-    """The objects in a definition, out of any list or `kind: List` around them."""
+    """Return the objects in a definition, out of any list or `kind: List` around them."""
     found = []
     for document in documents:
         if isinstance(document, list):
@@ -129,7 +139,7 @@ def flatten(documents: list[Any]) -> list[Object]:
 
 
 def clean(document: Object) -> tuple[Object, bool]:
-    """The fields that a document names, and whether it asks for force in Pulumi's way."""
+    """Return the fields that a document names, and whether it asks for force in Pulumi's way."""
     document = _without_null_timestamps({"metadata": {}, **document})
     given = document["metadata"].get("annotations")
     force = False

@@ -1,4 +1,4 @@
-"""What a patch's merges say about each place in its definition. There, list items go by position."""
+"""Say what a patch's merges mean for each place in its definition. There, list items go by position."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What holds for the items of any list in a definition."""
+"""Apply the rules that hold for the items of any list in a definition."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..._fields.rendering import render
 
 
 def followers(segments: list[ItemSegment], landmarks: Container[object], present: Items) -> list[ItemSegment | None]:
-    """For each segment, the next of the `landmarks` that the object has."""
+    """Return, for each segment, the next of the `landmarks` that the object has."""
     found: list[ItemSegment | None] = [None]
     for segment in reversed(segments[1:]):
         is_there = segment in landmarks and segment.find(present) is not None

@@ -1,4 +1,4 @@
-"""An object as the server holds it, read into values, records and ownership."""
+"""Read an object as the server holds it into values, records and ownership."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Live:
 
     @classmethod
     def read(cls, obj: Object, name: str, records: Mapping[str, Record] | None = None) -> Live:
-        """As the patch `name` sees it. A handover that a killed task left open counts as done."""
+        """Read the object as the patch `name` sees it. A handover that a killed task left open counts as done."""
         live = cls(obj, Document(content(obj)), dict(record.read_all(obj) if records is None else records))
         for owner, paths in ownership.read(obj).items():
             patch = "" if owner.subresource else owner.patch_name
@@ -62,7 +62,7 @@ class Live:
         self.foreign.add([each for each in owed if not has_moved_on(each.path)])
 
     def _came_back(self, name: str) -> bool:
-        """`kubectl rollout undo` brings old annotations back, and with them the record of a patch that is gone."""
+        """Say whether the record is of a patch that is gone, since `kubectl rollout undo` brings annotations back."""
         kept = self.records[name]
         if kept.created or not self.foreign.at(record_path(name)):
             return False
@@ -71,7 +71,7 @@ class Live:
         return bool(changes) and not is_overlaid and not any(edit.holds(self.values) for edit in changes)
 
     def _count_copy_as_ours(self, name: str, copier: Owner) -> None:
-        """A manager who wrote a record has copied that patch, as a restore from a backup does."""
+        """Give the patch the fields of a manager who has copied its record, as a restore from a backup does."""
         changes = (step.edit for step in self.records[name].steps if isinstance(step, Changed))
         roots = PathSet([record_path(name), *(edit.owned_path for edit in changes if edit.holds(self.values))])
         copied = [OwnedField(copier, path) for path in self.foreign.fields[copier] if roots.around(path)]
@@ -91,11 +91,11 @@ class Live:
         return path in self.ours.get(name, ())
 
     def holds(self, name: str, edit: Edit) -> bool:
-        """Whether an edit of that patch is still in force. For a Secret's value, only ownership can tell."""
+        """Say whether an edit of that patch is still in force. For a Secret's value, only ownership can tell."""
         return edit.holds(self.values) and (edit.value is not HIDDEN or self.owns(name, edit.path))
 
     def ownership_for(self, values: Document, records: Mapping[str, Record], foreign: Ownership) -> Ownership:
-        """Everyone's fields in a new state. Those of our patches follow from their records."""
+        """Return everyone's fields in a new state. Those of our patches follow from their records."""
         result = foreign.copy()
         of_later_patches: set[Path] = set()
         for name, kept in reversed(list(records.items())):
@@ -122,6 +122,6 @@ class Live:
 
 
 def open_handovers(obj: Object) -> list[str]:
-    """A JSON Patch leaves what it changed under an Update entry of its patch, until the next write hands that on."""
+    """Return the patches that still have an Update entry, which a JSON Patch leaves until its handover."""
     owners = (Owner.of(entry) for entry in ownership.entries(obj) if entry.get("operation") == "Update")
     return [owner.patch_name for owner in owners if owner.patch_name]

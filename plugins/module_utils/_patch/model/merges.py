@@ -1,4 +1,4 @@
-"""The entries of `merge`: the values that a patch edits entry by entry."""
+"""Read the entries of `merge`, which name the values that a patch edits entry by entry."""
 
 from __future__ import annotations
 
@@ -50,11 +50,11 @@ class Merge:
 
     @property
     def intent(self) -> tuple[Any, ...]:
-        """For a patch's digest, which stays what earlier releases stored where no newer option is used."""
+        """Return this merge's part of a patch's digest, which an option that is not used must not change."""
         return (self.pointer.text, self.by, *((self.format, self.after, self.replaces) if self.format else ()))
 
     def is_used_by(self, body: Object, removes: Sequence[Pointer]) -> bool:
-        """Whether it names a part of the definition, or opens a text for `remove`. Raises if that part does not fit."""
+        """Say whether it names a part of the definition, or opens a text for `remove`. Raise for a misfit."""
         document = Document(body)
         places = self.pointer.locate_all(document)
         for place in places:

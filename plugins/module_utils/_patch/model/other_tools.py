@@ -11,9 +11,6 @@ from ..._fields.paths import Path
 from ..._fields.rendering import render
 from ..._fields.segments import Key
 from ..._fields.values import Object, is_scalar, walk
-from ..._kube.client import Client
-from ..._kube.discovery import Resource
-from ..ordinary.cache import TaskCache
 from .intent import Patch
 
 _OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
@@ -38,26 +35,15 @@ def _is_operation(document: Object) -> bool:
     return has_only_its_fields and document.get("op") in _OPERATIONS and isinstance(document.get("path"), str)
 
 
-def check_directives(patch: Patch, resource: Resource, client: Client, warn: Callable[[str], None]) -> None:
-    """Those of a strategic merge patch. In an edited text, or a custom resource's free-form field, they are data."""
+def check_directives(patch: Patch, is_data: Callable[[], bool], warn: Callable[[str], None]) -> None:
+    """Refuse a strategic merge patch's directives, unless `is_data` says that the kind can store them as fields."""
     path = next((path for path, _value in walk(patch.outline) if str(path[-1]).partition("/")[0] in _DIRECTIVES), None)
     if not path:
         return
     advice = _advice(patch.outline, path)
-    if not _takes_as_data(patch, resource, client):
+    if not is_data():
         raise PatchworkError(f"{path[-1]} belongs to a strategic merge patch, and this is server-side apply. {advice}")
     warn(f"{path[-1]} is stored as it is, and not followed as in a strategic merge patch. If you meant that: {advice}")
-
-
-def _takes_as_data(patch: Patch, resource: Resource, client: Client) -> bool:
-    is_built_in = "." not in resource.group or resource.group.endswith(".k8s.io")
-    if is_built_in or not (schema := TaskCache(client).schema(resource)):
-        return False
-    try:
-        schema.check(patch.outline)
-    except PatchworkError:
-        return False
-    return True
 
 
 def _advice(body: Object, path: Path) -> str:
@@ -77,7 +63,7 @@ def _advice(body: Object, path: Path) -> str:
 
 
 def _in_object(body: Object, place: Path) -> Path:
-    """A position in the definition means nothing in the object, so items go by their fields."""
+    """Return the path with items named by their fields, as a position in the definition means nothing."""
     path: Path = ()
     for length, step in enumerate(place, 1):
         if not isinstance(step, int):

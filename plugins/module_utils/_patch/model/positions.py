@@ -14,7 +14,7 @@ from .edits import Edit, Ensure
 
 
 def without_positions(edits: list[Edit], base: Document, of_other_patches: Iterable[Edit]) -> list[Edit]:
-    """These edits come first, ahead of any that add or remove whole items."""
+    """Return the edits with their items named. They come ahead of any that add or remove whole items."""
     positional = [edit for edit in edits if _has_position(edit.path)]
     if not positional:
         return edits
@@ -36,7 +36,7 @@ def _has_position(path: Path) -> bool:
 
 
 def _places(edit: Edit, base: Document) -> list[Path]:
-    """What an edit may change in `base`, by position."""
+    """Return what an edit may change in `base`, by position."""
     places = base.follow(edit.path)[0]
     strings = [tuple(places[: len(text) - 1]) for text in texts_on(edit.path)]
     only_leads_to_other_edits = isinstance(edit, Ensure) and isinstance(edit.path[-1], (int, UnkeyedItem))

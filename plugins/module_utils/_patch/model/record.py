@@ -1,4 +1,4 @@
-"""The undo record, and its annotation. docs/record.md describes the formats, which later releases must still read."""
+"""Read and write the undo record. docs/record.md describes the formats, which later releases must read."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _KEYS = ("format", "apiVersion", "kind", "name", "order", "digest", "created", "
 
 
 class Stamp(NamedTuple):
-    """Why a patch was last written, by whom, and when."""
+    """A stamp says why a patch was last written, by whom, and when."""
 
     reason: str | None = None
     by: str | None = None
@@ -49,7 +49,7 @@ class Record:
 
     @functools.cached_property
     def named(self) -> list[Edit]:
-        """The edits that the task asked for."""
+        """Return the edits that the task asked for."""
         return [step.edit for step in self.steps if isinstance(step.edit, NAMED) and not step.edit.inherited]
 
     @property
@@ -62,7 +62,7 @@ class Record:
 
 
 class UnreadableRecord(PatchworkError):
-    """It is damaged, or from a later release."""
+    """The record is damaged, or from a later release."""
 
 
 def record_path(name: str) -> Path:
@@ -74,13 +74,13 @@ def patch_names(obj: Object) -> list[str]:
 
 
 def read_all(obj: Object) -> dict[str, Record]:
-    """The object's records, the earliest patch first."""
+    """Return the object's records, the earliest patch first."""
     records = {name: record for name in patch_names(obj) if (record := read(obj, name))}
     return dict(sorted(records.items(), key=lambda pair: (pair[1].order, pair[0])))
 
 
 def read(obj: Object, name: str) -> Record | None:
-    """None where there is none, or only a copy of another object's."""
+    """Return the patch's record, or None where there is none or only a copy of another object's."""
     key = RECORD_PREFIX + name
     if key not in annotations_of(obj):
         return None
@@ -146,5 +146,5 @@ def _json(value: Any) -> str:
 
 
 def _unpacked(packed: str) -> Any:
-    """What is cut off at the limit is no JSON, so a record that would fill the memory counts as damaged."""
+    """Unpack the steps. What is cut off at the limit is no JSON, so a huge record counts as damaged."""
     return json.loads(zlib.decompressobj().decompress(base64.b64decode(packed, validate=True), _UNPACKED_LIMIT))

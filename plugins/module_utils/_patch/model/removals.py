@@ -21,13 +21,13 @@ from .intent import Patch
 
 
 def places_of(patch: Patch, values: Document) -> list[tuple[Pointer, Path]]:
-    """All that the patch's `remove` finds in an object."""
+    """Return all that the patch's `remove` finds in an object."""
     opened = texts.located(patch.merges, values) if patch.removes else {}
     return [(pointer, place) for pointer in patch.removes for place in pointer.locate_all(values, opened)]
 
 
 def removals_of(patch: Patch, base: Document, shape: Shape) -> tuple[list[Edit], list[Edit]]:
-    """Those that are named outright, and those that a `*` gives."""
+    """Return the removals that are named outright, and those that a `*` gives."""
     outright: dict[Path, Edit] = {}
     general: dict[Path, Edit] = {}
     places = places_of(patch, base)
@@ -44,7 +44,7 @@ def removals_of(patch: Patch, base: Document, shape: Shape) -> tuple[list[Edit],
 
 
 def _last_copy_first(removal: Edit) -> int:
-    """So that the other copies of an item keep their numbers."""
+    """Order the removals so that the other copies of an item keep their numbers."""
     return -removal.path[-1].nth if isinstance(removal.path[-1], (Value, FlagName, Block)) else 0
 
 

@@ -1,4 +1,4 @@
-"""One long text as its differences from another, so that a record need not hold a whole file."""
+"""Keep a long text as its differences from another, so that a record need not hold a whole file."""
 
 from __future__ import annotations
 
@@ -32,6 +32,6 @@ class Splices:
 
 
 def _trimmed(offset: int, old: str, new: str) -> tuple[int, int, str]:
-    """A whole file can be one line."""
+    """Cut off what both sides share, since a whole file can be one line."""
     head, tail = shared_ends(old, new)
     return offset + head, offset + len(old) - tail, new[head : len(new) - tail]

@@ -1,4 +1,4 @@
-"""A record's steps as JSON. Reading raises ValueError, LookupError, TypeError or re.error for anything malformed."""
+"""Read and write a record's steps. Malformed ones raise ValueError, LookupError, TypeError or re.error."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _KINDS = {op: kind for kind, op in _OPS.items()}
 
 
 def is_hidden(obj: Object, step: Step) -> bool:
-    """Whether the step has a Secret's value, which no record may hold."""
+    """Say whether the step has a Secret's value, which no record may hold."""
     if not is_secret(obj):
         return False
     path, values = step.edit.path, (step.edit.value, step.was if isinstance(step, Changed) else ABSENT)

@@ -1,4 +1,4 @@
-"""Steps: an edit with what it met on the object, which is what its undo needs."""
+"""A step is an edit with what it met on the object, which is what its undo needs."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ def with_stored_items(edit: Edit, stored_as: StoredItems) -> Edit:
 
 
 def as_stored(edits: Iterable[Edit], planned: Document, stored: Document) -> StoredItems:
-    """For items that the server's reply lacks: those that it has in their places, or else that contain them."""
+    """For each item that the server's reply lacks, find the one in its place, or else one that contains it."""
     stored_as = {}
     for edit in _unmatched_entries(edits, stored):
         asked, answered = (side.items_at(edit.path[:-1]).values for side in (planned, stored))
@@ -40,7 +40,7 @@ def as_stored(edits: Iterable[Edit], planned: Document, stored: Document) -> Sto
 
 
 def but_for_zeros(edits: Iterable[Edit], values: Document) -> StoredItems:
-    """For items that `values` lacks: those that differ from them only in zero values."""
+    """For each item that `values` lacks, find the one that differs from it only in zero values."""
     stored_as = {}
     for edit in _unmatched_entries(edits, values):
         segment = edit.path[-1]

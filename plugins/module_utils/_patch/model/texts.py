@@ -21,7 +21,7 @@ _SHAPES: dict[type, str] = {dict: "a map", list: "a list"}
 
 
 def located(merges: Iterable[Merge], values: Document) -> dict[Path, Text]:
-    """The object's strings that have a format, with list items by position."""
+    """Return the object's strings that have a format, with list items by position."""
     texts: dict[Path, Text] = {}
     for merge in sorted(merges, key=lambda merge: len(merge.pointer.tokens)):
         if merge.format:
@@ -30,7 +30,7 @@ def located(merges: Iterable[Merge], values: Document) -> dict[Path, Text]:
 
 
 def opened(string: Path, text: Text, wanted: Any, base: Document) -> Path:
-    """The path into a string, whose content must take entries such as those `wanted`."""
+    """Return the path into a string, whose content must take entries such as those `wanted`."""
     if not isinstance(base.get(string), str) and base.get(string) is not ABSENT:
         raise PatchworkError(f"{render(string)} is not a string in the object. Leave format out of its merge.")
     path = (*string, text)

@@ -1,4 +1,4 @@
-"""`*`: a container's name, or a part of a pointer, that stands for every item that the object has."""
+"""Expand `*`, which as a container's name or in a pointer stands for every item that the object has."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ def is_every_container(place: Path, item: Any) -> bool:
 
 
 def container_places(body: Any) -> list[Path]:
-    """Where a definition has a container named `*`."""
+    """Return where a definition has a container named `*`."""
     return [place for place, item in walk(body) if is_every_container(place, item)]
 
 
 def list_names(body: Object, pointers: Iterable[Pointer]) -> set[str]:
-    """The names of the lists that a `*` ranges over."""
+    """Return the names of the lists that a `*` ranges over."""
     pairs = (pair for pointer in pointers for pair in zip(pointer.tokens, pointer.tokens[1:]))
     names = {name for name, token in pairs if token in (EVERY, EVERY_NAME)}
     return names.union(CONTAINER_LISTS) if container_places(body) else names
@@ -33,7 +33,7 @@ def count_items(obj: Object, names: set[str]) -> int:
 
 
 def not_overruled(general: Iterable[Edit], outright: Iterable[Edit]) -> list[Edit]:
-    """What the task names outright wins, field by field, over what it asks of every item."""
+    """Return the edits that remain, as what the task names outright wins over what it asks of every item."""
     outright = list(outright)
     named = PathSet(edit.path for edit in outright)
     settled_whole = PathSet(edit.path for edit in outright if not edit.leads_to_others)

@@ -10,16 +10,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from ..._errors import NotServed, PatchworkError, Unreachable
 from ..._fields import ownership
-from ..._fields.content import annotations_of
+from ..._fields.content import bookkeeping_of
 from ..._fields.document import get
 from ..._fields.values import Object
-from ..._kube.client import Client
 from ..._kube.pool import CONCURRENCY
-from ..enforced.enforcement import Enforcement
-from ..enforced.planner import EnforcingPlanner as Planner
 from ..model import record
 from ..model.edits import RemoveField
 from ..model.intent import Patch
@@ -27,13 +25,15 @@ from ..model.live import Live
 from ..plan import handover, rollback, writes
 from ..plan.conflicts import Conflict, Conflicted
 from ..plan.writes import Plan, Write
-from ..policy import note
+from ..spec import PatchSpec
 from . import progress
+from .context import PatchContext
 from .outage import Outage
 from .refusals import is_stale
+from .rehearse import Planner
 from .send import send
-from .targets import Target, key
-from .wait import Wait
+from .targets import Known, Target, key
+from .wait import Waiter
 
 ATTEMPTS = 60
 DOES_NOT_EXIST = "It does not exist. Check the name and the namespace, or set if_missing to skip, wait or create."
@@ -55,86 +55,56 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Mode:
-    state: str
-    if_missing: str
-    status: bool
-    check_mode: bool
-    wait: Wait
-    rollback: bool
-    enforce: bool = False
+class Planners(Protocol):
+    """A higher layer chooses the planner of each write, since it may keep its patches in another way."""
 
-    @property
-    def ends_patch(self) -> bool:
-        return self.state != "present"
+    def for_write(self, target: Target, obj: Object) -> Planner: ...
 
-    @property
-    def waits(self) -> bool:
-        return self.wait.for_readiness and not self.check_mode
+    def for_rollback(self, target: Target, obj: Object, before: Object | None) -> Planner: ...
 
-    @property
-    def decide(self) -> Decide:
-        if self.state == "released":
-            return Planner.release_status if self.status else Planner.release
-        return Planner.status if self.status else Planner.undo if self.ends_patch else Planner.apply
+    def api_version_of(self, obj: Object) -> str | None:
+        """Return the API version that the object must be read in, or None to go by the patch's record."""
 
 
 class Executor:
-    def __init__(self, client: Client, mode: Mode, enforcement: Enforcement) -> None:
-        self._client, self._mode, self._enforcement = client, mode, enforcement
-        self._cache, self._outage = enforcement.cache, Outage()
-        self._missing_since: float | None = None  # targets that are patched together share one wait
+    def __init__(self, context: PatchContext, spec: PatchSpec, planners: Planners) -> None:
+        self._context, self._client, self._spec, self._planners = context, context.client, spec, planners
+        self._waiter, self._outage = Waiter(spec.wait, context.progress), Outage()
+        self.waits = spec.wait.for_readiness and not context.check_mode
+        self._missing_since: float | None = None  # Targets that are patched together share one wait.
 
-    def run(self, targets: list[Target], known: dict[str, Object | None]) -> list[Outcome]:
-        self._enforcement.target_keys.update(map(key, targets))
-        outcomes = self._one_at_a_time(targets) if self._mode.waits else self._together(targets, known)
-        for outcome in outcomes:
-            prepared = self._enforcement.prepared_for(outcome.target)
-            if not outcome.failed or (prepared and prepared.refusal):
-                self._follow_restored_policy(outcome)
-        return outcomes
+    def run(self, targets: list[Target], known: Known, decide: Decide) -> list[Outcome]:
+        """Bring every target to what `decide` plans. One that fails says so in its outcome."""
+        return self._one_at_a_time(targets, decide) if self.waits else self._together(targets, known, decide)
 
-    def _follow_restored_policy(self, outcome: Outcome) -> None:
-        """A policy is for all of its targets, so where one of them has put it back, the others must go back too."""
-        try:
-            before = self._enforcement.state_to_restore(outcome.target, outcome.before)
-        except PatchworkError as error:
-            outcome.failed, outcome.msg = True, f"The rollback failed: {error.msg}"
-            return
-        if before:
-            outcome.changed, outcome.before = True, before
-            cause = outcome.msg if outcome.failed else "It shares its policy with a target that failed."
-            outcome.msg = f"{cause} {self._roll_back(outcome.target, outcome)}"
-
-    def _together(self, targets: list[Target], known: dict[str, Object | None]) -> list[Outcome]:
+    def _together(self, targets: list[Target], known: Known, decide: Decide) -> list[Outcome]:
         # The first goes alone, so that the rest can use what it learns.
-        first = [self._run(target, known) for target in targets[:1]]
+        first = [self._run(target, known, decide) for target in targets[:1]]
         with ThreadPoolExecutor(CONCURRENCY) as threads:
-            rest = threads.map(lambda target: self._run(target, known, in_fleet=True), targets[1:])
-            return list(progress.counted(itertools.chain(first, rest), len(targets), self._mode.wait.progress))
+            rest = threads.map(lambda target: self._run(target, known, decide, in_fleet=True), targets[1:])
+            return list(progress.counted(itertools.chain(first, rest), len(targets), self._context.progress))
 
-    def _one_at_a_time(self, targets: list[Target]) -> list[Outcome]:
+    def _one_at_a_time(self, targets: list[Target], decide: Decide) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for target in targets:
             self._missing_since = None
-            outcomes.append(self._run(target, {}))
+            outcomes.append(self._run(target, {}, decide))
             if outcomes[-1].failed:
                 break
         untouched = "Not touched, because an earlier target failed."
         return outcomes + [Outcome(target, msg=untouched) for target in targets[len(outcomes) :]]
 
-    def _run(self, target: Target, known: dict[str, Object | None], in_fleet: bool = False) -> Outcome:
-        outcome, mode = Outcome(target), self._mode
+    def _run(self, target: Target, known: Known, decide: Decide, in_fleet: bool = False) -> Outcome:
+        outcome, spec = Outcome(target), self._spec
         try:
             self._outage.check()
-            if mode.wait.field and (schema := self._cache.schema(target.resource)):
-                schema.check_pointer(mode.wait.field.pointer)
+            if spec.wait.field and (schema := self._context.schema(target.resource)):
+                schema.check_pointer(spec.wait.field.pointer)
             obj = known[key(target)] if key(target) in known else target.read(self._client)
-            if obj and not mode.status:
+            if obj and not spec.subresource:
                 target, obj = self._in_recorded_version(target, obj)
-            self._converge(target, obj, mode.decide, outcome)
-            if outcome.last and mode.waits:
+            self._converge(target, obj, self._planners.for_write, decide, outcome)
+            if outcome.last and self.waits:
                 self._wait(target, outcome)
         except PatchworkError as error:
             outcome.failed, outcome.msg = True, error.msg
@@ -145,9 +115,9 @@ class Executor:
         return outcome
 
     def _in_recorded_version(self, target: Target, obj: Object) -> tuple[Target, Object | None]:
-        """A record's paths are those of the API version that the patch was made in."""
-        if self._mode.state == "absent" and (noted := note.read(obj, target.patch.name)):
-            return self._in_version(target, obj, noted.header.api_version)
+        """Return the target and the object in the API version that the record's paths belong to."""
+        if api_version := self._planners.api_version_of(obj):
+            return self._in_version(target, obj, api_version)
         kept = record.read(obj, target.patch.name)
         if not kept or kept.api_version == obj["apiVersion"]:
             return target, obj
@@ -156,7 +126,7 @@ class Executor:
         if not (is_same_group or ownership.read(obj, target.patch.manager)):
             return target, obj
         recorded, then = self._in_version(target, obj, kept.api_version)
-        if self._mode.ends_patch or not then or then is obj:
+        if self._spec.ends_patch or not then or then is obj:
             return recorded, then
         if any(isinstance(edit, RemoveField) or get(then, edit.path) != get(obj, edit.path) for edit in kept.named):
             raise PatchworkError(
@@ -166,7 +136,7 @@ class Executor:
         return target, obj
 
     def _in_version(self, target: Target, obj: Object, api_version: str) -> tuple[Target, Object | None]:
-        """As they are if that version is no longer served."""
+        """Return the target and the object in this API version, or as they are if it is no longer served."""
         if api_version == obj["apiVersion"]:
             return target, obj
         try:
@@ -175,7 +145,14 @@ class Executor:
             return target, obj
         return other, other.read(self._client)
 
-    def _converge(self, target: Target, obj: Object | None, decide: Decide, outcome: Outcome) -> None:
+    def _converge(
+        self,
+        target: Target,
+        obj: Object | None,
+        planner_for: Callable[[Target, Object], Planner],
+        decide: Decide,
+        outcome: Outcome,
+    ) -> None:
         written, name = False, target.patch.name
         for attempt in range(ATTEMPTS):
             outcome.last = obj
@@ -184,16 +161,16 @@ class Executor:
                 return
             try:
                 if not written:
-                    planner = Planner(self._enforcement, target, obj)
+                    planner = planner_for(target, obj)
                     with planner.explaining_refusals():
                         plan = decide(planner)
                         if plan.write or not outcome.changed:
-                            outcome.conflicts, outcome.warnings = plan.conflicts, list(plan.warnings)
+                            outcome.conflicts, outcome.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
                         if plan.write:
                             obj, written = self._write(target, obj, plan.write, plan.after, outcome, is_main=True), True
                     if written and obj:
                         obj = self._amended(target, obj, functools.partial(planner.amendment, plan), outcome)
-                if obj and not self._mode.status and handover.is_due(obj, name):
+                if obj and not self._spec.subresource and handover.is_due(obj, name):
                     obj = self._write(target, obj, handover.write(Live.read(obj, name)), obj, outcome, is_main=False)
                 outcome.last = obj
                 return
@@ -213,7 +190,7 @@ class Executor:
                 outcome.before, outcome.after = (obj if writes.exists(obj) else None), result
 
         try:
-            result = after if self._mode.check_mode else send(self._client, target, write)
+            result = after if self._context.check_mode else send(self._client, target, write)
         except PatchworkError as error:
             if error.maybe_stored and self._was_stored(target, obj, error):
                 written(after)
@@ -227,16 +204,16 @@ class Executor:
         try:
             amended = amendment(stored)
         except PatchworkError as error:
-            error.msg += f" {self._roll_back(target, outcome)}"
+            error.msg += f" {self.roll_back(target, outcome)}"
             raise
         if not (amended and amended.write):
             return stored
-        outcome.warnings = list(amended.warnings)
+        outcome.warnings = [*amended.taken, *amended.warnings]
         outcome.after = self._write(target, stored, amended.write, stored, outcome, is_main=False)
         return outcome.after
 
     def _was_stored(self, target: Target, before: Object, error: PatchworkError) -> bool:
-        """After a write whose reply was lost."""
+        """Say whether a write was stored although its reply was lost."""
         try:
             now = self._outage.probe(lambda: target.read(self._client))
         except PatchworkError:
@@ -247,35 +224,39 @@ class Executor:
         return _traces(now, target.patch) != _traces(before, target.patch)
 
     def _when_missing(self, target: Target, outcome: Outcome) -> Object | None:
-        mode = self._mode
-        if mode.ends_patch or mode.if_missing == "skip":
+        spec = self._spec
+        if spec.ends_patch or spec.if_missing == "skip":
             outcome.msg = "It does not exist."
             return None
-        if mode.if_missing == "create":
+        if spec.if_missing == "create":
             return writes.placeholder(target.resource.api_version, target.resource.kind, target.name, target.namespace)
-        if mode.if_missing == "fail":
+        if spec.if_missing == "fail":
             raise PatchworkError(DOES_NOT_EXIST)
-        if mode.check_mode:
+        if self._context.check_mode:
             outcome.changed, outcome.msg = True, "It does not exist yet. A real run would wait for it and patch it."
             return None
         self._missing_since = self._missing_since or time.monotonic()
-        return mode.wait.until_found(lambda: target.read(self._client), "It", self._missing_since)
+        return self._waiter.until_found(lambda: target.read(self._client), "It", self._missing_since)
 
     def _wait(self, target: Target, outcome: Outcome) -> None:
         try:
-            outcome.last, warning = self._mode.wait.until_ready(self._client, target, outcome.last)
+            outcome.last, warning = self._waiter.until_ready(self._client, target, outcome.last)
             outcome.warnings += [warning] if warning else []
         except PatchworkError as error:
-            if self._mode.rollback and (outcome.before or outcome.after):
-                error.msg += f" {self._roll_back(target, outcome)}"
+            if self._spec.rollback and (outcome.before or outcome.after):
+                error.msg += f" {self.roll_back(target, outcome)}"
             raise
 
-    def _roll_back(self, target: Target, outcome: Outcome) -> str:
+    def roll_back(self, target: Target, outcome: Outcome) -> str:
+        """Return the object to its state before the task, and say in a sentence how that went."""
         target = replace(target, patch=Patch(target.patch.name, {}, force=True))
         back, before, patched = Outcome(target), outcome.before, outcome.after
         try:
-            undoer = Executor(self._client, replace(self._mode, state="absent"), self._enforcement)
-            undoer._converge(target, target.read(self._client), lambda planner: planner.roll_back(before), back)
+            undoer = Executor(self._context, replace(self._spec, state="absent"), self._planners)
+            planner_for = functools.partial(self._planners.for_rollback, before=before)
+            undoer._converge(
+                target, target.read(self._client), planner_for, lambda planner: planner.roll_back(before), back
+            )
         except PatchworkError as error:
             return f"The rollback failed too: {error.msg}"
         if not back.changed:
@@ -291,7 +272,6 @@ class Executor:
 
 
 def _traces(obj: Object, patch: Patch) -> object:
-    """What only this patch writes."""
+    """Return what only this patch writes."""
     entries = [entry for entry in ownership.entries(obj) if entry.get("manager") == patch.manager]
-    texts = [get(obj, record.record_path(patch.name)), annotations_of(obj).get(note.key(patch.name))]
-    return texts, entries, obj["metadata"].get("deletionTimestamp")
+    return bookkeeping_of(obj, patch.name), entries, obj["metadata"].get("deletionTimestamp")

@@ -29,7 +29,7 @@ class Outage:
                 raise
 
     def check(self) -> None:
-        """Before starting on a target. It waits for a probe that is under way."""
+        """Raise if the server is known to be down. This waits for a probe that is under way."""
         with self._lock:
             if self._error:
                 raise PatchworkError(f"Not touched, because the server has stopped answering. {self._error.msg}")

@@ -1,4 +1,4 @@
-"""Whether an object is ready: a rollout as `kubectl rollout status` judges it, and the rest much as kstatus does."""
+"""Judge readiness: a rollout as `kubectl rollout status` does, and the rest much as kstatus does."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def is_rollout(obj: Object) -> bool:
 
 
 def assess(obj: Object, condition: dict[str, Any] | None, field: AwaitedField | None = None) -> Readiness:
-    """A condition or a field stands in for the kind's own rule. Where there are both, both must hold."""
+    """Judge the object. A condition or a field stands in for the kind's own rule, and both must hold."""
     if not field:
         return _by_status(obj, condition)
     if condition and not (found := _by_status(obj, condition)).ready:
@@ -67,7 +67,7 @@ def _group_kind(obj: Object) -> tuple[str, str]:
 
 
 def _status(obj: Object) -> Object:
-    """A custom resource may have anything there."""
+    """Return the status as a map, though a custom resource may have anything there."""
     status = obj.get("status")
     return status if isinstance(status, dict) else {}
 
@@ -77,12 +77,12 @@ def _is_unobserved(obj: Object) -> bool:
 
 
 def _is_stale(obj: Object, observed: Any) -> bool:
-    """A status restored from a backup can be ahead of the generation."""
+    """Say whether the status lags. One that was restored from a backup can be ahead of the generation."""
     return isinstance(observed, int) and observed != obj["metadata"].get("generation", observed)
 
 
 def _reconciling_or_stalled(obj: Object) -> Readiness | None:
-    """The two conditions by which any controller can overrule the rest of its status. The first that is true counts."""
+    """Judge by the first true one of the two conditions by which a controller overrules its other status."""
     for found in _conditions(_status(obj)):
         if found.get("type") in ("Reconciling", "Stalled") and found.get("status") == "True":
             stalled = found["type"] == "Stalled" and not _is_stale(obj, found.get("observedGeneration"))
@@ -91,7 +91,7 @@ def _reconciling_or_stalled(obj: Object) -> Readiness | None:
 
 
 def _dead_end(obj: Object) -> Readiness | None:
-    """Why a condition that is not met yet never will be."""
+    """Say why a condition that is not met yet never will be."""
     phase = _status(obj).get("phase")
     if _group_kind(obj) == _POD and phase in ("Succeeded", "Failed"):
         return Readiness(False, f"it has ended in the phase {phase}", hopeless=True)
@@ -218,7 +218,7 @@ def pod_selector(obj: Object) -> str:
 
 
 def why_stuck(pod: Object) -> str | None:
-    """None for a pod that is ready and stays."""
+    """Say why a pod is stuck, or return None for one that is ready and stays."""
     status, node = pod.get("status") or {}, pod["spec"].get("nodeName")
     name = pod["metadata"]["name"] + (f" on {node}" if node else "")
     if pod["metadata"].get("deletionTimestamp"):

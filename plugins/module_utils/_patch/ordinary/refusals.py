@@ -15,7 +15,7 @@ from ..plan.draft import Draft
 
 
 def is_stale(error: PatchworkError, obj: Object) -> bool:
-    """Whether the object changed, went or came since it was read."""
+    """Say whether the object changed, went or came since it was read."""
     if not isinstance(error, ApiError):
         return False
     gone = error.reason == "NotFound" and writes.exists(obj)
@@ -59,7 +59,7 @@ def explained(error: ApiError, kind: str, draft: Draft | None) -> PatchworkError
 
 
 def _at_fault(paths: list[Path], error: ApiError) -> str:
-    """Those that the server's causes point at, or else all."""
+    """Name the paths that the server's causes point at, or else all of them."""
     fields = [re.sub(r"\[[^\]]*\]", "", cause.get("field", "")) for cause in error.causes]
 
     def is_blamed(path: Path) -> bool:

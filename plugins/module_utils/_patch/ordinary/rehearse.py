@@ -20,11 +20,12 @@ from ..model.definition import edits_of
 from ..model.edits import Edit
 from ..model.live import Live
 from ..model.record import Stamp
-from ..plan import compare, created, handover, outcome, proof, release, rollback, settled, status, writes
+from ..plan import compare, created, handover, outcome, proof, release, rollback, settled, writes
+from ..plan import subresource as status_patch
 from ..plan.draft import DRY_RUN_RECORD, Draft, RetryHints, Wanted
 from ..plan.writes import Plan, Write
 from . import refusals
-from .cache import TaskCache
+from .context import PatchContext
 from .send import send
 from .targets import Target
 
@@ -32,16 +33,19 @@ from .targets import Target
 _DRAFTS = 8
 # Gives a dry run's request with one value replaced.
 Overlay = Callable[[tuple[Path, object]], Write]
+# A guard raises for edits that must not be made, for a reason that the planner does not know.
+Guard = Callable[[list[Edit]], None]
 
 
 class Planner:
-    """Plans one write on one version of one object."""
+    """A planner plans one write on one version of one object."""
 
-    def __init__(self, cache: TaskCache, target: Target, obj: Object) -> None:
-        self._cache, self._target, self._patch, self._obj = cache, target, target.patch, obj
+    def __init__(self, context: PatchContext, target: Target, obj: Object, guard: Guard) -> None:
+        self._guard = guard
+        self._context, self._target, self._patch, self._obj = context, target, target.patch, obj
         self._last_dry_run: tuple[Write, Object] | None = None
         self._draft: Draft | None = None
-        self._stamp: Callable[[], Stamp] = functools.cache(lambda: cache.stamp(target.patch.reason))
+        self._stamp: Callable[[], Stamp] = functools.cache(lambda: context.stamp(target.patch.reason))
 
     def apply(self) -> Plan:
         if settled.is_settled(self._obj, self._patch):
@@ -75,21 +79,21 @@ class Planner:
         return self._plan(self._live(), lambda _base: edits, order=before)
 
     def status(self) -> Plan:
-        if not self._patch.body and not status.owned(self._obj, self._patch):
+        if not self._patch.body and not status_patch.owned(self._obj, self._patch):
             return Plan(None, self._obj)
         edits = self._edits(Document(self._obj), "status") if self._patch.body else []
-        write, planned = status.draft(self._obj, self._patch, edits)
+        write, planned = status_patch.draft(self._obj, self._patch, edits)
         reply = self._dry_run(write)
         self._refuse_drops(edits, planned, reply, None)
-        return status.finish(self._obj, self._patch, write, reply)
+        return status_patch.finish(self._obj, self._patch, write, reply)
 
     def release_status(self) -> Plan:
-        if not status.owned(self._obj, self._patch):
+        if not status_patch.owned(self._obj, self._patch):
             return Plan(None, self._obj)
         return self._rehearsed(release.plan_status_release(self._live(), self._patch.name))
 
     def amendment(self, plan: Plan, stored: Object) -> Plan | None:
-        """A corrected record, where the server did more in the write than in its dry run."""
+        """Return a corrected record, where the server did more in the write than in its dry run."""
         draft, name = self._draft, self._patch.name
         if not (draft and draft.edits and plan.after) or same(content(stored), content(plan.after)):
             return None
@@ -109,7 +113,7 @@ class Planner:
         except ApiError as error:
             if not refusals.is_about_content(error, self._obj):
                 raise
-            if error.status != 403 and self._patch.body and (schema := self._cache.schema(self._target.resource)):
+            if error.status != 403 and self._patch.body and (schema := self._context.schema(self._target.resource)):
                 schema.check(self._patch.outline)
             raise refusals.explained(error, self._target.resource.kind, self._draft) from None
 
@@ -123,7 +127,7 @@ class Planner:
         return Live.read(self._obj, self._patch.name)
 
     def _rehearsed(self, plan: Plan) -> Plan:
-        """So that check mode meets the refusal that the write would."""
+        """Try the plan's write as a dry run, so that check mode meets the refusal that the write would."""
         if plan.write:
             self._dry_run(plan.write)
         return plan
@@ -151,7 +155,7 @@ class Planner:
         )
 
     def _rehearse(self, draft: Draft) -> Plan | stored_items.StoredItems:
-        """The plan, or else the server's own spelling of items, for another draft."""
+        """Return the plan, or else the server's own spelling of items, for another draft."""
         for by_apply in (True, False) if draft.can_apply else (False,):
 
             def request(overlay: tuple[Path, object] | None = None, by_apply: bool = by_apply) -> Write:
@@ -166,12 +170,17 @@ class Planner:
         raise AssertionError("a JSON Patch can write any plan")
 
     def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
+        edits = self._edits_by_shape(base, subresource)
+        self._guard(edits)
+        return edits
+
+    def _edits_by_shape(self, base: Document, subresource: str | None) -> list[Edit]:
         patch, resource = self._patch, self._target.resource
         if not patch.removes and can_be_learned(patch.outline) and not wildcards.container_places(patch.body):
-            shape = self._cache.shapes.get((resource, patch.digest)) or self._learn(subresource)
+            shape = self._context.shapes.get((resource, patch.digest)) or self._learn(subresource)
             with contextlib.suppress(ShapeUnknown):
                 return edits_of(patch, base, shape)
-        schema = self._cache.schema(resource)
+        schema = self._context.schema(resource)
         if not schema:
             self._dry_run(writes.apply(self._obj, patch.outline, subresource=subresource))  # for its complaint
             raise PatchworkError(
@@ -184,7 +193,7 @@ class Planner:
         return edits_of(patch, base, schema)
 
     def _learn(self, subresource: str | None) -> LearnedShape:
-        """Usually this dry run is also the one that the draft will ask for."""
+        """Learn the shape from a dry run, which usually is also the one that the draft will ask for."""
         patch, shape = self._patch, LearnedShape()
         records = {} if subresource else {patch.name: DRY_RUN_RECORD}
         try:
@@ -197,12 +206,12 @@ class Planner:
         for owner, paths in ownership.read(reply, patch.manager).items():
             if (owner.operation, owner.subresource) == ("Apply", subresource or ""):
                 shape.learn(paths)
-        self._cache.shapes[self._target.resource, patch.digest] = shape
+        self._context.shapes[self._target.resource, patch.digest] = shape
         return shape
 
     def _dry_run(self, write: Write) -> Object:
         if not self._last_dry_run or not same(vars(self._last_dry_run[0]), vars(write)):
-            self._last_dry_run = write, send(self._cache.client, self._target, write, dry_run=True) or {}
+            self._last_dry_run = write, send(self._context.client, self._target, write, dry_run=True) or {}
         return self._last_dry_run[1]
 
     def _refuse_drops(self, edits: list[Edit], planned: Document, reply: Object, overlay: Overlay | None) -> None:
@@ -222,20 +231,20 @@ class Planner:
             )
 
     def _is_honoured(self, path: Path, zero: object, overlay: Overlay | None) -> bool:
-        """`false` and 0 vanish from a reply whether they are stored or discarded. Another value shows which."""
-        if overlay and (self._target.resource, path) not in self._cache.honoured:
+        """Say whether the server stores `false` or 0 here. Both vanish from a reply, so this tries another value."""
+        if overlay and (self._target.resource, path) not in self._context.honoured:
             try:
                 if get(self._dry_run(overlay((path, True if zero is False else 1))), path) is ABSENT:
                     return False
             except ApiError as error:
                 if not refusals.is_about_content(error, self._obj):
                     raise
-            self._cache.honoured.add((self._target.resource, path))
+            self._context.honoured.add((self._target.resource, path))
         return True
 
 
 def _after_refusal(hints: RetryHints, draft: Draft, error: ApiError) -> RetryHints | None:
-    """What to try when the server finds a draft invalid: it may be our way to the result, and not the result."""
+    """Return what to try after an invalid draft, as the fault may lie in the way and not in the result."""
     if refusals.has_duplicate(error) and (stored_as := stored_items.but_for_zeros(draft.edits, draft.unpatched.values)):
         return replace(hints, stored_as={**hints.stored_as, **stored_as})
     if not draft.dropped:

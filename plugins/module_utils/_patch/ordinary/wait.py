@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..._errors import ApiError, PatchworkError, Unreachable
 from ..._fields.document import Document
 from ..._fields.rendering import render
 from ..._fields.values import Object
 from ..._kube.client import Client
-from ..model.awaited_field import AwaitedField
 from ..model.live import Live
+from ..spec import Wait
 from . import readiness
 from .targets import Target
 
@@ -23,19 +22,16 @@ _PODS_SHOWN = 10
 GRACE_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Wait:
-    for_readiness: bool
-    timeout: float
-    condition: dict[str, Any] | None
-    field: AwaitedField | None
-    progress: Callable[[str], None]
+class Waiter:
+    def __init__(self, wait: Wait, progress: Callable[[str], None]) -> None:
+        self._timeout, self._condition, self._field = wait.timeout, wait.condition, wait.field
+        self._progress = progress
 
     def _follows_rollout(self, obj: Object) -> bool:
-        return readiness.is_rollout(obj) and not (self.condition or self.field)
+        return readiness.is_rollout(obj) and not (self._condition or self._field)
 
     def until_found(self, read: Callable[[], Found | None], what: str, since: float | None = None) -> Found:
-        deadline = (since or time.monotonic()) + self.timeout
+        deadline = (since or time.monotonic()) + self._timeout
         for found in _poll(read):
             if found and not isinstance(found, PatchworkError):
                 return found
@@ -44,12 +40,12 @@ class Wait:
         if isinstance(found, PatchworkError):
             raise found
         raise PatchworkError(
-            f"{what} did not appear within {self.timeout:g} s. Check the target, or raise wait_timeout."
+            f"{what} did not appear within {self._timeout:g} s. Check the target, or raise wait_timeout."
         )
 
     def until_ready(self, client: Client, target: Target, patched: Object | None) -> tuple[Object, str | None]:
-        """The ready object, and a warning if there is one. `patched` is the object with the patch in force."""
-        deadline, seen = time.monotonic() + self.timeout, set()
+        """Return the ready object, and any warning. `patched` is the object with the patch in force."""
+        deadline, seen = time.monotonic() + self._timeout, set()
         grace_ends = time.monotonic() + GRACE_SECONDS
         for obj in _poll(lambda: target.read(client)):
             if obj is None:
@@ -62,13 +58,13 @@ class Wait:
                 continue
             if patched:
                 _refuse_reverted(patched, obj, target.patch.name)
-            found = readiness.assess(obj, self.condition, self.field)
+            found = readiness.assess(obj, self._condition, self._field)
             if found.state not in seen:
                 # Pods that flap go through the same few states, so they cannot keep the wait alive.
                 seen.add(found.state)
-                self.progress(f"{target.label}: {found.state}")
+                self._progress(f"{target.label}: {found.state}")
                 if self._follows_rollout(obj):
-                    deadline = time.monotonic() + self.timeout
+                    deadline = time.monotonic() + self._timeout
             if found.ready:
                 return obj, found.warning
             may_recover = _has_old_status(obj, patched) and time.monotonic() < grace_ends
@@ -80,15 +76,15 @@ class Wait:
         if found.hopeless:
             cause = "It will not become ready"
         elif self._follows_rollout(obj):
-            cause = f"The rollout made no progress for {self.timeout:g} s"
+            cause = f"The rollout made no progress for {self._timeout:g} s"
         else:
-            cause = f"It was not ready within {self.timeout:g} s"
+            cause = f"It was not ready within {self._timeout:g} s"
         pods = _stuck_pods(client, target, obj) if readiness.is_rollout(obj) else ""
         return f"{cause}: {found.state}.{pods} Fix the cause{'' if found.hopeless else ', or raise wait_timeout'}."
 
 
 def _poll(read: Callable[[], Found]) -> Iterator[Found | PatchworkError]:
-    """Each answer, or the passing fault that came in its place."""
+    """Return each answer, or the passing fault that came in its place."""
     pause = 0.1
     while True:
         try:

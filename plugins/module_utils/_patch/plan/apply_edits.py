@@ -21,13 +21,13 @@ from .state import State
 def apply_edits(
     state: State, edits: Iterable[Edit], order: Sequence[Document] = (), earlier: Iterable[Step] = ()
 ) -> list[Step]:
-    """`earlier` has the steps that the same patch made last time."""
+    """Make the edits and return their steps. `earlier` has the steps that the same patch made last time."""
     applier, by_identity = Applier(state, order), {step.edit.identity: step for step in earlier}
     return [step for edit in edits for step in applier.apply(edit, by_identity.get(edit.identity))]
 
 
 class Applier:
-    """For the edits of one patch. A new list item goes where the live object has it, or else where `order` does."""
+    """An applier makes one patch's edits. A new item goes where the live object, or else `order`, has it."""
 
     def __init__(self, state: State, order: Sequence[Document] = ()) -> None:
         self._state, self._values, self._references = state, state.values, [state.live.values, *order]
@@ -47,7 +47,7 @@ class Applier:
         return tuple(field for field in self._state.foreign.at(edit.owned_path) if field.owner.operation == "Apply")
 
     def _would_happen_again(self, effect: SideEffect, earlier: Step | None) -> bool:
-        """Not if what it was part of is gone, nor if it would replace a map or list that has changed since."""
+        """Say whether the server would do this again, which it would not in a part that is gone or changed."""
         if not isinstance(earlier, Changed):
             return self._values.can_hold(effect.path)
         current = self._values.get(effect.path)
@@ -79,7 +79,7 @@ class Applier:
         return Changed(edit, was, existing_depth, position, tuple(taken))
 
     def _keep_live_bytes(self, path: Path) -> None:
-        """A text that comes to say what the live one says is the live one, however its owner has laid it out."""
+        """Keep the bytes of the live text if the edited one says the same, however its owner has laid it out."""
         live = self._state.live.values
         for text in texts_on(path)[:1]:
             if same(self._values.get(text), live.get(text)):
@@ -100,7 +100,7 @@ class Applier:
         return taken
 
     def _with_present_counts(self, edit: Edit, earlier: Step | None) -> Edit:
-        """An item that has no key is one of several alike, and other edits may have changed how many there are."""
+        """Count anew the items that have no key, since other edits may have changed how many are alike."""
         path: Path = ()
         for segment in edit.path:
             is_last = len(path) + 1 == len(edit.path)

@@ -1,4 +1,4 @@
-"""The body of a patch's server-side apply."""
+"""Make the body of a patch's server-side apply."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class _Named:
 
 
 def apply_body(edits: Iterable[Edit], values: Document) -> Object:
-    """The named fields as they stand in `values`: merged values whole, and items in its order, which an apply keeps."""
+    """Return the named fields as `values` has them: merged values whole, and items in their order."""
     root = _Named()
     for edit in edits:
         if isinstance(edit, (SetField, Ensure)):

@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 
 
 def differences(edits: Iterable[Edit], planned: Document, result: Document) -> Iterator[Difference]:
-    """Each named value that the server dropped or rewrote. A default is neither."""
+    """Return each named value that the server dropped or rewrote. A default is neither."""
     for edit in edits:
         if not isinstance(edit, (SetField, EnsureItem)) or planned.get(edit.path) is ABSENT:
             continue
@@ -51,7 +51,7 @@ def _same_amount(asked: Any, stored: Any) -> bool:
 
 
 def replacements(one: Any, other: Any, path: Path = ()) -> Iterator[Difference]:
-    """The fields in which two values differ. A list counts as one field, and a map only when it is empty."""
+    """Return the fields in which two values differ. A list counts as one field, and a map only when it is empty."""
     if same(one, other):
         return
     if not are_maps(one, other):
@@ -62,7 +62,7 @@ def replacements(one: Any, other: Any, path: Path = ()) -> Iterator[Difference]:
 
 
 def are_maps(one: Any, other: Any) -> bool:
-    """Whether the two can be compared field by field. Then no Secret's `data` is ever taken as one value."""
+    """Say whether the two can be compared field by field. Then no Secret's `data` is ever taken as one value."""
     sides = [side for side in (one, other) if side is not ABSENT]
     return all(isinstance(side, dict) for side in sides) and any(sides)
 
@@ -72,7 +72,7 @@ def field_names(one: Any, other: Any) -> list[str]:
 
 
 def with_status_of(model: Object, obj: Object, patched: Iterable[Path]) -> Object:
-    """The status is no patch's doing, unless it is an ordinary field that the patch names."""
+    """Take over the other status, which is no patch's doing unless it is an ordinary field that it names."""
     if any(path[0] == "status" for path in patched):
         return obj
     rest = {name: value for name, value in obj.items() if name != "status"}

@@ -1,4 +1,4 @@
-"""Who loses a field to a patch."""
+"""Find who loses a field to a patch."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def _with_patches(unpatched: State, changes: list[Changed], patched: Document) -
 
 
 def _refuse_split_block(broken: Edit, patch_name: str, changes: list[Changed]) -> None:
-    """Undoing that patch would leave our lines behind without the section that they belong in."""
+    """Refuse lines inside another patch's block, whose undo would leave them without their section."""
     *text, block = broken.path
     writes_lines = any(isinstance(step.edit.path[-1], Block) and [*step.edit.path[:-1]] == text for step in changes)
     if isinstance(block, Block) and len(block.lines) > 1 and writes_lines:

@@ -37,7 +37,7 @@ def plan_undo(live: Live, name: str) -> Plan:
 
 
 def _is_incidental(owner: Owner, path: Path) -> bool:
-    """Status, and what controllers note on any object."""
+    """Say whether the field is the status, or something that controllers note on any object."""
     if owner.subresource == "status" or path[0] == "status" or path[:2] == ("metadata", "finalizers"):
         return True
     if path[:2] != ("metadata", "annotations"):

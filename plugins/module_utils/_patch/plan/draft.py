@@ -22,7 +22,7 @@ from ..model.record import record_path
 from ..model.steps import AlreadyThere, Changed, Step
 from ..model.stored_items import StoredItems, with_stored_items
 from ..model.texts import check_braces
-from . import inheritance, writes
+from . import dropped, inheritance, writes
 from .apply_edits import apply_edits
 from .body import apply_body
 from .stack import remove_patch
@@ -38,7 +38,7 @@ Wanted = Callable[[Document], list[Edit]]
 
 @dataclass(frozen=True)
 class RetryHints:
-    """What the server has said about earlier drafts of the same plan."""
+    """Hints hold what the server has said about earlier drafts of the same plan."""
 
     stored_as: StoredItems = field(default_factory=dict)
     keep_structures: bool = False  # that another patch builds on
@@ -46,7 +46,7 @@ class RetryHints:
 
 
 class Draft:
-    """New list items go where `order` has them, if it is given."""
+    """A draft is a plan before its dry run. New list items go where `order` has them, if it is given."""
 
     def __init__(
         self, live: Live, patch: Patch, wanted: Wanted, hints: RetryHints, order: Object | None = None
@@ -56,6 +56,7 @@ class Draft:
         self.reverted = remove_patch(self.unpatched, patch.name)
         edits = self._wanted_edits(wanted, hints.stored_as)
         self._check_texts(edits)
+        dropped.refuse_to_remake(dropped.dropped_containers(live.obj, self.old) if self.old else (), edits)
         self.heirs = inheritance.heirs_of(live, patch.name, {edit.path for edit in edits}, hints.keep_structures)
         if self.heirs:
             self.unpatched = State.of(live)
@@ -86,7 +87,7 @@ class Draft:
         return [*inheritance.still_used(inherited, edits, base.values), *edits]
 
     def _check_texts(self, edits: list[Edit]) -> None:
-        """An entry cannot be taken out of a text that no longer parses, and must not be forgotten there."""
+        """Raise if an entry is in a text that no longer parses, where it could only be forgotten."""
         replaced = PathSet(edit.path for edit in edits if not edit.leads_to_others)
         for edit in self.old.named if self.old else ():
             if texts_on(edit.path) and not replaced.around(edit.path):
@@ -97,7 +98,7 @@ class Draft:
                     raise
 
     def apply(self, state: State, edits: list[Edit], order: list[Document]) -> list[Step]:
-        """The steps of these edits. An item that the patch once added is still known as its own."""
+        """Return the steps of these edits. An item that the patch once added is still known as its own."""
         introduced = set(inheritance.introduced_items(self.old.steps if self.old else ()))
 
         def marked(step: Step) -> Step:
@@ -109,7 +110,7 @@ class Draft:
         return list(map(marked, apply_edits(state, edits, order, self.reverted.steps)))
 
     def _lasting_side_effects(self, must_keep: bool) -> list[Edit]:
-        """What the server did last time stays: a port that it allocated must not be allocated anew.
+        """Return what the server did last time, as a port that it allocated must not be allocated anew.
 
         When a part of the patch is undone, nothing tells which of them that part caused. They all go, and the server
         does again those that still apply. Only if it refuses that are they kept.
@@ -134,7 +135,7 @@ class Draft:
 
     @property
     def can_apply(self) -> bool:
-        """Whether one server-side apply does it. That cannot delete another's field or hand one back."""
+        """Say whether one server-side apply does it. That cannot delete another's field or hand one back."""
         live, name = self.live, self.patch.name
         if not writes.exists(live.obj):
             return True
@@ -145,7 +146,7 @@ class Draft:
         return not (undoes or removes or self._changes_a_type or self.changed_records or live.is_misfiled)
 
     def dry_run_request(self, by_apply: bool, overlay: tuple[Path, Any] | None = None) -> Write:
-        """With one more value laid over it, if `overlay` is given."""
+        """Return the request for the dry run, with one more value set if `overlay` is given."""
         live, name, values = self.live, self.patch.name, self.planned.values
         if overlay:
             values = values.copy()

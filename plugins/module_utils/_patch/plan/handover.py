@@ -1,4 +1,4 @@
-"""The second write after a JSON Patch: it hands the changed fields to their owners, and drops an undone record."""
+"""Make the second write after a JSON Patch, which hands fields to their owners and drops an undone record."""
 
 from __future__ import annotations
 

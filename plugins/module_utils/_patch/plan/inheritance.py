@@ -1,9 +1,8 @@
-"""What a patch added and another one builds on passes to that one whole. A bare container is of no use to anyone."""
+"""Pass an item that a patch added whole to another that builds on it. A bare container is of no use."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
 from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet, prefixes
@@ -25,21 +24,21 @@ def introduced_items(steps: Iterable[Step]) -> list[Path]:
 
 
 def heirs_of(live: Live, name: str, still_named: Collection[Path], with_structures: bool) -> Heirs:
-    """A map's fields mostly stand alone, so structures pass on only where the server refuses the rest without them."""
+    """Return what passes to which patch. A map passes on only where the server refuses the rest without it."""
     if name not in live.records or len(live.records) == 1:
         return {}
     own = live.records[name].steps
     roots = [path for path in introduced_items(own) if path not in still_named]
     roots += [path for kept in live.records.values() for path in _structures(kept.steps)] if with_structures else []
-    places = {root: _place(live.values, root) for root in sorted(roots, key=len)}
-    ours = PathSet(_place(live.values, edit.path) for edit in _named(own) if edit.path not in still_named)
+    places = {root: live.values.by_position(root) for root in sorted(roots, key=len)}
+    ours = PathSet(live.values.by_position(edit.path) for edit in _named(own) if edit.path not in still_named)
 
     heirs: dict[str, list[Path]] = {}
     passed = PathSet()
     for other, kept in live.records.items():
         if other == name or not roots:
             continue
-        theirs = {_place(live.values, edit.path): edit for edit in _named(kept.steps)}
+        theirs = {live.values.by_position(edit.path): edit for edit in _named(kept.steps)}
         built = PathSet(place for place, edit in theirs.items() if not isinstance(edit, RemoveField))
         for root, place in places.items():
             needs_ours = built.under(place) and not all(each in theirs for each in ours.under(place))
@@ -50,20 +49,20 @@ def heirs_of(live: Live, name: str, still_named: Collection[Path], with_structur
 
 
 def still_used(inherited: list[Edit], wanted: list[Edit], values: Document) -> list[Edit]:
-    """Those of a patch's inherited edits that its new ones still build on."""
-    built = PathSet(_place(values, edit.path) for edit in wanted if not isinstance(edit, RemoveField))
+    """Return those of a patch's inherited edits that its new ones still build on."""
+    built = PathSet(values.by_position(edit.path) for edit in wanted if not isinstance(edit, RemoveField))
     items = PathSet(edit.path for edit in inherited if isinstance(edit, EnsureItem))
 
     def root(edit: Edit) -> Path:
-        """Its outermost inherited item, or else the item or top-level field that its structure is in."""
+        """Return its outermost inherited item, or else the item or top-level field that its structure is in."""
         item_depths = [depth for depth, segment in enumerate(edit.path, 1) if not isinstance(segment, str)]
         return next(iter(items.around(edit.path)), edit.path[: max(item_depths, default=0) + 1])
 
-    return [edit for edit in inherited if built.under(_place(values, root(edit)))]
+    return [edit for edit in inherited if built.under(values.by_position(root(edit)))]
 
 
 def nearest_patch(path: Path, records: Mapping[str, Record]) -> str | None:
-    """The one that has changed something closest to this place, and of several the latest."""
+    """Return the one that has changed something closest to this place, and of several the latest."""
 
     def shared_depth(name: str) -> int:
         changed = PathSet(step.edit.path for step in records[name].steps if isinstance(step, Changed))
@@ -77,7 +76,7 @@ def _named(steps: Iterable[Step]) -> list[Edit]:
 
 
 def _structures(steps: Iterable[Step]) -> list[Path]:
-    """The maps that the steps made on their way."""
+    """Return the maps that the steps made on their way."""
     return [
         path[:length]
         for step in steps
@@ -85,9 +84,3 @@ def _structures(steps: Iterable[Step]) -> list[Path]:
         for length in range(step.existing_depth + 1, len(path))
         if isinstance(path[length], str) and path[length - 1] not in ("metadata", "labels", "annotations")
     ]
-
-
-def _place(values: Document, path: Path) -> tuple[Any, ...]:
-    """With items by position as far as they exist, because two patches may name one item in different ways."""
-    places = [place.start if isinstance(place, slice) else place for place in values.follow(path)[0]]
-    return (*places, *path[len(places) :])

@@ -1,4 +1,4 @@
-"""From a draft and the server's reply to its dry run, make the record and the write. It follows what happened."""
+"""Make the record and the write from a draft and the server's reply to its dry run."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from .writes import Plan
 
 
 def finish(draft: Draft, by_apply: bool, reply: Object, stamp: Callable[[], Stamp] = Stamp) -> Plan | None:
-    """None where the reply shows that an apply would leave ownership or order wrong, so a JSON Patch must do it.
+    """Return the plan, or None where an apply would leave ownership or order wrong.
 
     `stamp` is asked only if a record is written.
     """
@@ -76,10 +76,10 @@ class _Outcome:
         taken_fields = warnings.taken_fields(
             live.obj, found, expected=draft.patch.force_from, can_enforce=not edits_text
         )
-        return Plan(write, after, found, [*taken_fields, *self._warnings(steps, replaced, rewritten)])
+        return Plan(write, after, found, self._warnings(steps, replaced, rewritten), list(taken_fields))
 
     def _as_stored(self) -> list[Edit]:
-        """The edits with the values that the server would store."""
+        """Return the edits with the values that the server would store."""
         edits = []
         for edit in self._draft.edits:
             stored = self._result.get(edit.path)
@@ -134,12 +134,12 @@ class _Outcome:
         return apply_edits(self._state, effects, [self._result])
 
     def _remaining_differences(self) -> list[Step]:
-        """Lists that the server has put in another order."""
+        """Return lists that the server has put in another order."""
         differences = compare.replacements(self._state.values.root, self._result.root)
         return apply_edits(self._state, [SideEffect(path, stored) for path, _planned, stored in differences])
 
     def _after_undo(self, effects: list[Step]) -> None:
-        """The server may keep a side effect up for another patch that names the same, whose undo must then take it."""
+        """Pass a side effect that the server keeps up to the patch that also causes it, for its undo."""
         records = self._state.records
         for step in effects:
             if isinstance(step, Changed) and not (is_hollow(step.was) and is_hollow(step.edit.value)):

@@ -20,7 +20,7 @@ from .state import State
 
 
 def proven(record: Record, name: str, stored_with: Callable[[Record], Object], unpatched: State) -> Record:
-    """The record, with a correction for whatever its undo would get wrong.
+    """Return the record, with a correction for whatever its undo would get wrong.
 
     `stored_with` gives the object as the server will hold it. Reading that back also tests the record's text.
     """
@@ -65,5 +65,5 @@ def _for_owners(lost: Iterable[OwnedField], unpatched: State) -> list[Step]:
 
 
 def may_need_corrections(steps: Iterable[Step]) -> bool:
-    """An entry that leaves a text and comes back may be spelt in another way."""
+    """Say whether an undo can be inexact, as an entry that comes back into a text may be spelt anew."""
     return any(isinstance(step.edit, Correction) or texts_on(step.edit.path) for step in steps)

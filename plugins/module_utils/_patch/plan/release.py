@@ -36,7 +36,7 @@ def plan_status_release(live: Live, name: str) -> Plan:
 
 
 def _pass_on(state: State, later: list[str], field: OwnedField) -> bool:
-    """A later patch that has changed the field in its turn now holds it from its owner."""
+    """Let a later patch that has changed the field in its turn hold it from its owner."""
     for name in later:
         kept = state.records[name]
         for index, step in enumerate(kept.steps):

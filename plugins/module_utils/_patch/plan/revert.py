@@ -15,7 +15,7 @@ from .state import State
 
 @dataclass
 class Reverted:
-    """Both go by a step's index in its record."""
+    """This says what a revert did. Both fields go by a step's index in its record."""
 
     in_force: dict[int, Step] = field(default_factory=dict)  # each edit with the value that stood on the object
     restored: set[int] = field(default_factory=set)
@@ -59,7 +59,7 @@ class _Reverter:
         return reverted
 
     def _altered_items(self) -> PathSet:
-        """Items that the patch added and someone has changed. They stay whole, as half an item is no use."""
+        """Return the added items that someone has changed. They stay whole, as half an item is no use."""
         changed = PathSet(
             step.edit.path
             for step in self._steps
@@ -76,7 +76,7 @@ class _Reverter:
         return PathSet(item.path for item in added if is_altered(item))
 
     def _superseded_removals(self) -> set[int]:
-        """Entries that must not come back, because the owner has since said what their atomic value holds."""
+        """Return the entries that must not come back, because the owner has restated their atomic value."""
         additions_hold: dict[Path, bool] = {}
         for step in self._steps:
             if isinstance(step, Changed) and isinstance(edit := step.edit, (SetField, EnsureItem)) and edit.atomic:
@@ -98,7 +98,7 @@ class _Reverter:
         }
 
     def _has_successor(self, removal: Changed) -> bool:
-        """Whether there is a new item with the removed one's name or flag, other than those that the patch added."""
+        """Say whether someone else has added an item with the removed one's name or flag."""
         if removal.position is None or removal.position.namesakes is None:
             return False
         list_path = removal.edit.path[:-1]
@@ -166,7 +166,7 @@ class _Reverter:
                     self._state.disown(parent)
 
     def _stays_only_for_us(self, step: AlreadyThere) -> bool:
-        """Whether the owner of a shared field has dropped it."""
+        """Say whether the owner of a shared field has dropped it."""
         edit, path, live = step.edit, step.edit.owned_path, self._state.live
         if not step.shared_with or (isinstance(edit, Ensure) and not isinstance(edit, EnsureItem)):
             return False

@@ -1,4 +1,4 @@
-"""What it takes to bring a patch back to where it stood before a failed task."""
+"""Find what it takes to bring a patch back to where it stood before a failed task."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from . import compare
 
 
 def earlier_edits(before: Object, now: Object, name: str) -> list[Edit]:
-    """The edits in force before the task, but for fields that others have set since."""
+    """Return the edits in force before the task, but for fields that others have set since."""
     then, current = Live.read(before, name), Live.read(now, name)
     lost = {edit.path for edit in current.named(name) if not current.holds(name, edit)}
     edits = [step.edit for step in then.records[name].steps] if name in then.records else []
@@ -25,7 +25,7 @@ def earlier_edits(before: Object, now: Object, name: str) -> list[Edit]:
 
 
 def what_stayed(before: Object, patched: Object, rolled_back: Object) -> list[str]:
-    """The fields that the task changed, and that the rollback did not bring back."""
+    """Return the fields that the task changed, and that the rollback did not bring back."""
     old, new, back = ({**content(obj), "status": {}} for obj in (before, patched, rolled_back))
     changed = {path for path, _old, _new in compare.replacements(old, new)}
     return [

@@ -11,13 +11,14 @@ from ..._fields.values import Object
 from ..model import record, removals
 from ..model.edits import Edit
 from ..model.intent import Patch
+from .dropped import dropped_containers
 
 
 def is_settled(obj: Object, patch: Patch) -> bool:
     kept = record.read(obj, patch.name)
     if not kept or kept.digest != patch.digest_on(obj):
         return False
-    if kept.api_version != obj["apiVersion"] or kept.stamp.reason != patch.reason:
+    if kept.api_version != obj["apiVersion"] or kept.stamp.reason != patch.reason or dropped_containers(obj, kept):
         return False
     values = Document(obj)
     owned = frozenset().union(
@@ -28,12 +29,12 @@ def is_settled(obj: Object, patch: Patch) -> bool:
 
 
 def is_owned(edit: Edit, owned: Collection[Path]) -> bool:
-    """Only the last to write an atomic value owns it, so an entry needs no owner."""
+    """Say whether the patch owns what the edit needs. An entry of an atomic value needs no owner."""
     return bool(edit.atomic) or not edit.owned_fields() or edit.path in owned
 
 
 def is_present(obj: Object, patch: Patch) -> bool:
-    """Whether the object has anything of the patch to undo."""
+    """Say whether the object has anything of the patch to undo."""
     return bool(record.read(obj, patch.name)) or any(
         not owner.subresource for owner in ownership.read(obj, patch.manager)
     )

@@ -14,7 +14,7 @@ from . import compare
 
 
 def side_effects(planned: Any, stored: Any, edits: list[Edit], owned: Iterable[Path]) -> list[SideEffect]:
-    """`owned` has the paths in the object's `managedFields`, which show the keys of lists and the atomic values."""
+    """Return the side effects. `owned` has the paths in `managedFields`, which show keys and atomic values."""
     if same(planned, stored):
         return []
     return list(_Finder(edits, list(owned)).between((), planned, stored))
@@ -62,7 +62,7 @@ class _Finder:
 
 
 def _by_segment(items: list[Any], keys: tuple[str, ...]) -> dict[Key | Value, Any]:
-    """Shorter than `items` if the keys do not tell them all apart."""
+    """Index the items. The result is shorter than `items` if the keys do not tell them all apart."""
     if not keys:
         return {Value.of(item): item for item in items}
     return {

@@ -1,4 +1,4 @@
-"""An object's patches as a stack.
+"""Treat an object's patches as a stack.
 
 To take a patch out, those above it are reverted, it is reverted, and they are applied again. Each notes afresh what it
 meets, so an original value passes from record to record, and any order of undoing ends at the original.

@@ -1,4 +1,4 @@
-"""An object that is being worked on in memory."""
+"""Hold an object that is being worked on in memory."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class State:
         return State(self.live, self.values.copy(), self.foreign.copy(), dict(self.records), list(self.hidden))
 
     def changed_records(self) -> list[str]:
-        """The patches whose records now say something else than on the cluster."""
+        """Return the patches whose records now say something else than on the cluster."""
         obj, stored = self.live.obj, self.live.records
         return [
             name

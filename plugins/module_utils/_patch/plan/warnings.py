@@ -1,4 +1,4 @@
-"""What a user must know about a plan: what it takes, what it cannot bring back, and what it leaves in place."""
+"""Tell the user what a plan takes, what it cannot bring back, and what it leaves in place."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _NEAR_NAME = 0.75
 
 
 def about(fields: Mapping[str, Iterable[Path]]) -> list[str]:
-    """One sentence for each of the texts above that has any fields."""
+    """Return one sentence for each of the texts above that has any fields."""
     listed = {text: ", ".join(dict.fromkeys(map(render, paths))) for text, paths in fields.items()}
     return [text.format(pointers) for text, pointers in listed.items() if pointers]
 
@@ -56,7 +56,7 @@ def taken_fields(obj: Object, conflicts: list[Conflict], expected: Iterable[str]
 
 
 def replaced_whole(live: Live, steps: Iterable[Step]) -> list[Path]:
-    """The atomic values where the patch drops entries that it did not put there."""
+    """Return the atomic values where the patch drops entries that it did not put there."""
     return [
         step.edit.path
         for step in steps
@@ -80,7 +80,7 @@ def near_name(name: str, known: Iterable[str]) -> str | None:
 
 
 def misspelt_containers(edits: Iterable[Edit], live: Document) -> Iterator[str]:
-    """A name that matches no container adds one."""
+    """Warn of a new container whose name is near that of an existing one."""
     named = [edit.path for edit in edits if isinstance(edit, EnsureItem) and is_container_list(edit.path[:-1])]
     for path in named:
         present = [Key.of(item, ["name"]) for item in live.items_at(path[:-1]).values if isinstance(item, dict)]
@@ -92,7 +92,7 @@ def misspelt_containers(edits: Iterable[Edit], live: Document) -> Iterator[str]:
 
 
 def undoing(draft: Draft, edits: list[Edit], after: State) -> list[str]:
-    """About the earlier run's edits that are not among `edits`. `after` has the other patches' records."""
+    """Warn of the earlier run's edits that are not among `edits`. `after` has the other patches' records."""
     old, reverted, heirs = draft.old.steps if draft.old else (), draft.reverted, draft.heirs
     is_undo = not (draft.patch.body or draft.patch.removes)
     named, inherited = {edit.identity for edit in edits}, PathSet(root for roots in heirs.values() for root in roots)

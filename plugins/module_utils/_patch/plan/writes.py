@@ -1,4 +1,4 @@
-"""The requests that a plan is made of. One that depends on a read carries its resourceVersion."""
+"""Make the requests of a plan. One that depends on a read carries its resourceVersion."""
 
 from __future__ import annotations
 
@@ -29,16 +29,17 @@ class Write:
 
 @dataclass(frozen=True)
 class Plan:
-    """`after` is the object as the write will leave it, or None if it deletes it."""
+    """A plan's `after` is the object as the write will leave it, or None if the write deletes it."""
 
     write: Write | None
     after: Object | None
     conflicts: list[Conflict] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    taken: list[str] = field(default_factory=list)  # These warn of the fields that it takes from other managers.
 
 
 def placeholder(api_version: str, kind: str, name: str, namespace: str | None) -> Object:
-    """Stands for an object to create. No object has this resourceVersion, so one that appears first is a conflict."""
+    """Return a stand-in for an object to create. Its resourceVersion conflicts with any that appears first."""
     metadata = {"name": name, **({"namespace": namespace} if namespace else {}), "resourceVersion": "1"}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
 
@@ -48,7 +49,7 @@ def exists(obj: Object) -> bool:
 
 
 def apply(obj: Object, body: Object, records: dict[str, str] | None = None, subresource: str | None = None) -> Write:
-    """A server-side apply. The uid keeps it from creating an object that has gone."""
+    """Return a server-side apply. The uid keeps it from creating an object that has gone."""
     guard = {
         name: obj["metadata"][name]
         for name in ("name", "namespace", "uid", "resourceVersion")
@@ -68,7 +69,7 @@ def apply(obj: Object, body: Object, records: dict[str, str] | None = None, subr
 
 
 def compose(obj: Object, values: Object, records: Mapping[str, str | None]) -> Object:
-    """`values` with the bookkeeping of `obj`, and with these records set or, for None, dropped."""
+    """Return `values` with the bookkeeping of `obj`, and with these records set or, for None, dropped."""
     notes = {
         **{name: text for name, text in annotations_of(obj).items() if is_bookkeeping(name)},
         **annotations_of(values),
@@ -80,7 +81,7 @@ def compose(obj: Object, values: Object, records: Mapping[str, str | None]) -> O
 
 
 def rewrite(obj: Object, new: Object, owners: Ownership) -> Write:
-    """A JSON Patch to `new`. Unlike an apply, it can delete, restore and reorder in one step, so in one rollout."""
+    """Return a JSON Patch to `new`. Unlike an apply, it can delete, restore and reorder in one rollout."""
     new = {**new, "metadata": {**new["metadata"], "managedFields": ownership.write(owners, obj)}}
     # Only operations that cannot fail, on whole top-level fields: a stale patch must fail as a conflict, to be retried.
     operations = []
@@ -93,7 +94,7 @@ def rewrite(obj: Object, new: Object, owners: Ownership) -> Write:
 
 
 def replace_record(obj: Object, name: str, text: str) -> Write:
-    """Correct a record just written. It depends on nothing else in the object, so it needs no resourceVersion."""
+    """Correct a record just written. That depends on nothing else, so it needs no resourceVersion."""
     guard = {"op": "test", "path": "/metadata/uid", "value": obj["metadata"]["uid"]}
     path = render(("metadata", "annotations", RECORD_PREFIX + name))
     return Write(JSON_PATCH, [guard, {"op": "replace", "path": path, "value": text}])

@@ -8,12 +8,12 @@ from typing import Any
 
 
 def text(value: str) -> str:
-    """JSON's escapes are all CEL's too."""
+    """Return a string literal. JSON's escapes are all CEL's too."""
     return json.dumps(value, ensure_ascii=False)
 
 
 def literal(value: Any) -> str:
-    """The members of a CEL map or list must have one type, so each is `dyn`."""
+    """Return any value as a literal. The members of a map or list must have one type, so each is `dyn`."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{text(name)}: dyn({literal(child)})" for name, child in value.items()) + "}"
     if isinstance(value, list):
@@ -26,13 +26,13 @@ def listed(expressions: Iterable[str]) -> str:
 
 
 def joined(*strings: str) -> str:
-    """A long chain of `+` would reach the parser's limit on depth."""
+    """Concatenate the strings. A long chain of `+` would reach the parser's limit on depth."""
     parts = [part for part in strings if part != '""']
     return f"{listed(parts)}.join()" if len(parts) > 1 else parts[0] if parts else '""'
 
 
 def let(bindings: dict[str, str], body: str) -> str:
-    """Kubernetes has no `cel.bind`. A binding may use those before it."""
+    """Bind names for an expression, as Kubernetes has no `cel.bind`. A binding may use those before it."""
     for name, value in reversed(list(bindings.items())):
         body = f"[{value}].map({name}, {body})[0]"
     return body
@@ -48,15 +48,15 @@ def any_of(*conditions: str) -> str:
 
 
 def written(value: str) -> str:
-    """A list as JSON, but for Go's escapes in strings, and with fractions cut to six decimals."""
+    """Print a list as JSON, but for Go's escapes in strings, and with fractions cut to six decimals."""
     return f'"%s".format([{value}])'
 
 
 def field(maybe: str, name: str) -> str:
-    """A value that may be missing is a list of one or none. This is the same for one of its fields."""
+    """Return a field of a value that may be missing. Each of the two is a list of one or none."""
     return f"{maybe}.map(m, type(m) == map && {text(name)} in m, m[{text(name)}])"
 
 
 def string_at(root: str, *names: str) -> str:
-    """Empty where it is missing."""
+    """Return the string at this place, which is empty where it is missing."""
     return f"dyn({root})" + "".join(f"[?{text(name)}]" for name in names) + '.orValue("")'

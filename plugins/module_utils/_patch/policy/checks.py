@@ -1,8 +1,8 @@
-"""What a policy must not be asked to do, and the proof that it does what the planner would."""
+"""Refuse what a policy must not be asked to do, and prove that it does what the planner would."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ..._errors import PatchworkError
@@ -11,6 +11,7 @@ from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet
 from ..._fields.rendering import render
 from ..._fields.segments import by_fields
+from ..._fields.selectors import NAME
 from ..._fields.values import ABSENT, Object, canonical, is_hollow, is_scalar
 from ..model.edits import Edit, EnsureItem, RemoveField, SetField, SideEffect
 from ..model.steps import Changed, Step
@@ -19,7 +20,7 @@ from . import note, patterns
 from .owners_view import OwnersView
 from .policy import GROUP, Source
 from .rules import NotEnforceable
-from .scope import NAME, Scope
+from .scope import Scope
 
 _SCHEDULE = "To bring a patch back after its owner's writes, leave enforce out and run the task on a schedule"
 
@@ -33,8 +34,12 @@ def refuse_kind(group: str, kind: str) -> None:
         raise PatchworkError(f"enforce cannot keep a patch of a {kind}, as no policy acts on that kind. {_SCHEDULE}.")
 
 
+def guard_of(obj: Object, name: str) -> Callable[[Sequence[Edit]], None]:
+    return lambda edits: refuse_enforced_fields(obj, name, edits)
+
+
 def refuse_enforced_fields(obj: Object, name: str, edits: Sequence[Edit]) -> None:
-    """For an ordinary patch, which the policy would overrule. The object's notes tell, so this takes no request."""
+    """Refuse an ordinary patch that a policy would overrule. The notes tell, so this takes no request."""
     for other in note.patch_names(obj):
         kept = note.read(obj, other) if other != name else None
         if kept and (fields := _collisions(edits, kept.header.rules, [obj])):
@@ -46,7 +51,7 @@ def refuse_enforced_fields(obj: Object, name: str, edits: Sequence[Edit]) -> Non
 def against_other_policies(
     name: str, scope: Scope, rules: Sequence[Edit], objects: Sequence[Object], others: Iterable[Source]
 ) -> Iterator[str]:
-    """Raises where two policies would meet, and gives a warning where they only may."""
+    """Raise where two policies would meet, and yield a warning where they only may."""
     for other in others:
         if not scope.may_overlap(other.scope) or (other.patch_name, other.scope) == (name, scope):
             continue
@@ -76,7 +81,7 @@ def _collisions(edits: Sequence[Edit], rules: Sequence[Edit], objects: Sequence[
 
 
 def refuse_alike_items(rules: Iterable[Edit], objects: Iterable[Object]) -> None:
-    """The note could not say which of them had what."""
+    """Refuse items under a `*` that look alike, as the note could not say which of them had what."""
     paths: list[patterns.Pattern] = [rule.path for rule in rules]
     lists = {
         path[:length]: segment.names
@@ -96,7 +101,7 @@ def refuse_alike_items(rules: Iterable[Edit], objects: Iterable[Object]) -> None
 
 
 def refuse_inexact(edits: list[Edit], planned: Document, steps: Sequence[Step], result: Object) -> None:
-    """A note has only what the policy itself does. `steps` is the record that an ordinary patch would have."""
+    """Refuse a patch that changes more than a note would hold. `steps` is the ordinary patch's record."""
     stored = Document(result)
     if rewritten := [each.path for each in compare.differences(edits, planned, stored) if each.stored is not ABSENT]:
         raise NotEnforceable(
@@ -124,7 +129,7 @@ def refuse_inexact(edits: list[Edit], planned: Document, steps: Sequence[Step], 
 
 
 def prove(patched: Object, name: str, planned: Object | None, unpatched: Object) -> None:
-    """`laid` is the reply to a dry run through the policy. Its note must lead back to the object without the patch."""
+    """Raise unless the policy's dry run gives the planned object, and a note that leads back from it."""
     if planned and (fields := _differences(patched, planned, is_order_free=True)):
         raise NotEnforceable(f"{fields}, where the policy gives another result than the patch")
     if fields := _differences(OwnersView.of(patched, name).obj, unpatched, is_order_free=False):

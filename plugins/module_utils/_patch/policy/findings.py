@@ -1,4 +1,4 @@
-"""What only an object can tell about a patch. The policy keeps it, as the object may lose the item in question."""
+"""Find what only an object can tell about a patch. The policy keeps it, as the object may change."""
 
 from __future__ import annotations
 
@@ -48,13 +48,13 @@ class ItemFacts:
         return sorted((path for path in paths if values.get(path) is ABSENT), key=shown)
 
     def still_apply(self, edits: list[Edit], values: Document) -> list[Edit]:
-        """Without the edits inside items that the owner has dropped."""
-        dropped = [_place(values, path) for path in self.missing_from(values)]
-        return [edit for edit in edits if not any(within(_place(values, edit.path), item) for item in dropped)]
+        """Return the edits without those inside items that the owner has dropped."""
+        dropped = [values.by_position(path) for path in self.missing_from(values)]
+        return [edit for edit in edits if not any(within(values.by_position(edit.path), item) for item in dropped)]
 
 
 def owners_items(rules: list[Edit], objects: Sequence[Document], earlier: frozenset[Pattern]) -> frozenset[Pattern]:
-    """`objects` are the targets as they would be without the patch."""
+    """Return the items that the patch only edits. `objects` are the targets without the patch."""
     found = set()
     for item in _keyed_items(rules):
         if item[-2] == "env":
@@ -72,7 +72,7 @@ def owners_items(rules: list[Edit], objects: Sequence[Document], earlier: frozen
 
 
 def stored_as(rules: list[Edit], rehearsed: Iterable[Edit], has_objects: bool) -> dict[Pattern, Any]:
-    """`rehearsed` has the planner's edits on the targets, whose paths name items as the server stores them."""
+    """Return the server's spelling of merged items, from the planner's edits on the targets."""
     stored = {(_shape(edit.path[:-1]), canonical(edit.value)): edit.path[-1] for edit in rehearsed if _is_entry(edit)}
     found = {}
     for rule in filter(_is_entry, rules):
@@ -110,9 +110,3 @@ def _is_entry(edit: Edit) -> bool:
 
 def _shape(path: Pattern) -> tuple[str, ...]:
     return tuple(segment for segment in path if isinstance(segment, str))
-
-
-def _place(values: Document, path: Pattern) -> Pattern:
-    """With items by position, as far as they exist."""
-    places = values.follow(path)[0]
-    return (*places, *path[len(places) :])

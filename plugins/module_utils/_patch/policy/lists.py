@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._fields import flags
 from ..._fields.flags import Flag, FlagName
 from ..._fields.segments import Key, Value
 from ..model.edits import SetField
 from . import cel, note, words
+from .emitter import Emitter
 from .patterns import Every
 from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NO_LINE, NOTHING, RENEW, CelLocation
 from .tree import RuleNode
 
-if TYPE_CHECKING:
-    from .compiler import Compiler
-
+CompileFields = Callable[[RuleNode, CelLocation], str]
 # Where an item goes that is not added: past any position.
 _NOWHERE = "1000000"
 
@@ -24,14 +24,15 @@ _NOWHERE = "1000000"
 class ListCompiler:
     """Positions are those in the request's list, until `_index` allows for the steps before."""
 
-    def __init__(self, compiler: Compiler, node: RuleNode, place: CelLocation) -> None:
-        self._compiler, self._node, self._place = compiler, node, place
+    def __init__(self, emitter: Emitter, node: RuleNode, place: CelLocation, fields: CompileFields) -> None:
+        self._fields = fields
+        self._emitter, self._node, self._place = emitter, node, place
         self._entries = node.entries
         self._removals = [child for child in node.children.values() if child.is_removed]
         self._replaced = [entry for entry in self._entries if isinstance(entry.path[-1], FlagName)]
         self._takes_out = bool(self._removals or self._replaced)
         self._items = self._bind("items", _items_of(place.new))
-        self._positions = self._bind("positions", compiler.positions(self._items))
+        self._positions = self._bind("positions", emitter.positions(self._items))
         # For each removal, its positions.
         self._removed = [self._bind("removed", self._matches(removal.path[-1])) for removal in self._removals]
         is_removed = cel.any_of(*(f"i in {positions}" for positions in self._removed))
@@ -59,16 +60,16 @@ class ListCompiler:
             *map(self._every_item, every),
             *(self._entry(number, entry) for number, entry in enumerate(self._entries)),
         ]
-        return cel.joined(*(self._compiler.bind_if_long(each, self._place) for each in steps))
+        return cel.joined(*(self._emitter.bind_if_long(each, self._place) for each in steps))
 
     def _bind(self, word: str, expression: str) -> str:
-        return self._compiler.bind(word, expression, self._place)
+        return self._emitter.bind(word, expression, self._place)
 
     def _found_of(self, entry: RuleNode) -> str:
         return self._found[self._entries.index(entry)]
 
     def _matches(self, segment: Any) -> str:
-        """The positions that a removal takes."""
+        """Return the positions that a removal takes."""
         if isinstance(segment, Every):
             return self._positions
         if isinstance(segment, (Flag, FlagName)):
@@ -77,7 +78,7 @@ class ListCompiler:
         return f"{self._positions}.filter(i, {identity} == {self._id_of(segment)})"
 
     def _find(self, entry: RuleNode) -> str:
-        """The positions of the first item that an entry names: one, none, or two for a flag with its value."""
+        """Return the positions of the first item that an entry names: none, one, or two for a flag and value."""
         segment = entry.path[-1]
         if isinstance(segment, (Flag, FlagName)):
             return words.first_entry(segment, _words_of(entry), self._ids, self._positions)
@@ -85,8 +86,8 @@ class ListCompiler:
 
     def _id_of(self, segment: Key | Value) -> str:
         if isinstance(segment, Key):
-            return self._compiler.value(["" if value is None else value for _name, value in segment.fields])
-        return self._compiler.value(segment.new_item())
+            return self._emitter.value(["" if value is None else value for _name, value in segment.fields])
+        return self._emitter.value(segment.new_item())
 
     def _holds(self, flag: RuleNode) -> str:
         found = f'{self._found_of(flag)}.map(j, string({self._items}[j])).join("=")'
@@ -103,16 +104,14 @@ class ListCompiler:
         return self._bind("spot", cel.choice(f"size({found}) > 0", if_found, best))
 
     def _candidates(self, number: int, entry: RuleNode) -> list[str]:
-        """Lists of positions for a new item, the best first.
+        """Return lists of positions for a new item, the best first.
 
         It goes back ahead of what followed it, so that two policies give one order whichever runs first. Else it goes
         ahead of the next item in the definition that the list has, or last.
         """
         segment, later, last = entry.path[-1], self._entries[number + 1 :], f"size({self._items})"
         if isinstance(segment, (Flag, FlagName)):
-            stored = words.first_entry(
-                segment, _words_of(entry), self._old_ids, self._compiler.positions(self._old_ids)
-            )
+            stored = words.first_entry(segment, _words_of(entry), self._old_ids, self._emitter.positions(self._old_ids))
             was, follows = self._bind("was", f"({stored} + [-1])[0]"), words.follows(self._ids, self._old_ids)
             later = [
                 each for each in later if isinstance(each.path[-1], Flag) and not flags.is_flag(_words_of(each)[0])
@@ -144,8 +143,8 @@ class ListCompiler:
         return f"{index} + size({cel.listed(added)}.filter(j, j <= {position}))" if added else index
 
     def _note_removal(self, number: int, removal: RuleNode) -> str:
-        """Each item with its position and the item before it, not counting those that the patch added."""
-        compiler, segment, removed = self._compiler, removal.path[-1], self._removed[number]
+        """Note each item with its position and the item before it, not counting those that the patch added."""
+        emitter, segment, removed = self._emitter, removal.path[-1], self._removed[number]
         is_ours = cel.any_of(*(self._is_added(entry) for entry in self._entries if entry.is_made))
         before = _identity(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
         after = "[]" if isinstance(segment, Every) else f"others.map(j, j == others[size(others) - 1], {before})"
@@ -153,17 +152,17 @@ class ListCompiler:
             {"others": f"{self._positions}.filter(j, j < i && !{is_ours})"},
             f"[dyn(size(others)), dyn({after}), dyn({self._items}[i])]",
         )
-        mutation = compiler.mutation(note.REMOVE, removal)
-        noted = compiler.note(mutation, self._place, RENEW, cel.written(f"{removed}.map(i, {row})"))
-        return cel.choice(f"size({removed}) > 0", noted, compiler.still_removed(mutation, self._place))
+        mutation = emitter.mutation(note.REMOVE, removal)
+        noted = emitter.note(mutation, self._place, RENEW, cel.written(f"{removed}.map(i, {row})"))
+        return cel.choice(f"size({removed}) > 0", noted, emitter.still_removed(mutation, self._place))
 
     def _is_added(self, entry: RuleNode) -> str:
-        """Whether item `j` is there only because of this entry."""
+        """Say whether item `j` is there only because of this entry."""
         if entry in self._replaced:
-            mutation = self._compiler.mutation(note.SET, entry, _words_of(entry))
-            is_ours = f"{self._holds(entry)} && {self._compiler.was_absent(mutation, self._place)}"
+            mutation = self._emitter.mutation(note.SET, entry, _words_of(entry))
+            is_ours = f"{self._holds(entry)} && {self._emitter.was_absent(mutation, self._place)}"
         else:
-            is_ours = self._compiler.is_noted(self._compiler.mutation(note.MAKE, entry), self._place)
+            is_ours = self._emitter.is_noted(self._emitter.mutation(note.MAKE, entry), self._place)
         if isinstance(entry.path[-1], Key):
             is_ours += f" && [{self._items}[j]] == {self._stored_item(self._id_of(entry.path[-1]))}"
         return f"(j in {self._found_of(entry)} && {is_ours})"
@@ -172,24 +171,22 @@ class ListCompiler:
         if not self._takes_out:
             return '""'
         last_first = f"{self._positions}.map(i, size({self._items}) - 1 - i)"
-        return (
-            f"{last_first}.map(i, i in {self._gone}, {self._compiler.change('remove', self._place.item('i'))}).join()"
-        )
+        return f"{last_first}.map(i, i in {self._gone}, {self._emitter.change('remove', self._place.item('i'))}).join()"
 
     def _every_item(self, node: RuleNode) -> str:
-        position = self._compiler.name("position")
+        position = self._emitter.name("position")
         identity = f"{self._ids}[{position}]"
         place = self._place.item(self._index(position, 0))
         place = replace(place, loops=(*place.loops, (position, self._positions)))
         place = replace(
             place,
             new=f"[{self._items}[{position}]]",
-            old=self._compiler.bind("old", self._stored_item(identity), place),
-            keys=(*place.keys, '","', self._compiler.bind("keys", cel.written(f"dyn({identity})"), place)),
+            old=self._emitter.bind("old", self._stored_item(identity), place),
+            keys=(*place.keys, '","', self._emitter.bind("keys", cel.written(f"dyn({identity})"), place)),
         )
         is_named = cel.any_of(*(f"{position} in {found}" for found in self._found))
         is_first = f"{identity} != null && {self._ids}.indexOf({identity}) == {position} && !({is_named})"
-        return f"{self._positions}.map({position}, {is_first}, {self._compiler.fields(node, place)}).join()"
+        return f"{self._positions}.map({position}, {is_first}, {self._fields(node, place)}).join()"
 
     def _stored_item(self, identity: str) -> str:
         return f"[{self._old_ids}.indexOf({identity})].map(i, i >= 0, {self._old_items}[i])"
@@ -207,18 +204,18 @@ class ListCompiler:
         return body if entry.is_made else cel.choice(is_found, body)
 
     def _flag(self, entry: RuleNode, place: CelLocation, is_found: str) -> str:
-        compiler, entry_words = self._compiler, _words_of(entry)
-        added = cel.joined(*(compiler.change("add", place, word) for word in reversed(entry_words)))
+        emitter, entry_words = self._emitter, _words_of(entry)
+        added = cel.joined(*(emitter.change("add", place, word) for word in reversed(entry_words)))
         if entry not in self._replaced:
             return self._ensured(entry, place, is_found, KEEP, added)
         holds, found = self._holds(entry), cel.written(f"{self._found_of(entry)}.map(i, {self._items}[i])")
         if_unchanged = cel.choice(f"{self._items} == {self._old_items}", KEEP_IF_PATCH_CHANGED, RENEW)
-        mutation = compiler.mutation(note.SET, entry, entry_words)
-        noted = compiler.note_value(mutation, place, cel.choice(holds, KEEP, if_unchanged), found)
+        mutation = emitter.mutation(note.SET, entry, entry_words)
+        noted = emitter.note_value(mutation, place, cel.choice(holds, KEEP, if_unchanged), found)
         return cel.joined(noted, cel.choice(holds, '""', added))
 
     def _item(self, entry: RuleNode, place: CelLocation, is_found: str) -> str:
-        compiler, segment = self._compiler, entry.path[-1]
+        emitter, segment = self._emitter, entry.path[-1]
         new = self._bind("new", f"{self._found_of(entry)}.map(i, {self._items}[i])")
         old = self._bind("old", self._stored_item(self._id_of(segment)))
         inner, made = replace(place, new=new, old=old), '""'
@@ -226,15 +223,15 @@ class ListCompiler:
             inner = replace(inner, is_in_new_item=f"(size({new}) == 0)")
             # An item that someone has changed is no longer the patch's alone.
             if_noted = cel.choice(f"{new} == {old}", KEEP, RENEW)
-            made = self._ensured(entry, place, is_found, if_noted, compiler.change("add", place, segment.new_item()))
+            made = self._ensured(entry, place, is_found, if_noted, emitter.change("add", place, segment.new_item()))
         is_one_value = isinstance(entry.rule, SetField)
-        inside = compiler.set(entry, inner, "replace") if is_one_value else compiler.fields(entry, inner)
+        inside = emitter.set(entry, inner, "replace") if is_one_value else self._fields(entry, inner)
         return cel.joined(made, inside)
 
     def _ensured(self, entry: RuleNode, place: CelLocation, is_found: str, if_noted: str, addition: str) -> str:
-        compiler, mutation = self._compiler, self._compiler.mutation(note.MAKE, entry)
-        noted = compiler.note(mutation, place, RENEW, cel.choice(place.is_in_new_item, IN_NEW_ITEM, NOTHING))
-        return cel.choice(is_found, compiler.note(mutation, place, if_noted, NO_LINE), cel.joined(noted, addition))
+        emitter, mutation = self._emitter, self._emitter.mutation(note.MAKE, entry)
+        noted = emitter.note(mutation, place, RENEW, cel.choice(place.is_in_new_item, IN_NEW_ITEM, NOTHING))
+        return cel.choice(is_found, emitter.note(mutation, place, if_noted, NO_LINE), cel.joined(noted, addition))
 
 
 def _items_of(maybe: str) -> str:
@@ -242,14 +239,14 @@ def _items_of(maybe: str) -> str:
 
 
 def _identity(item: str, names: tuple[str, ...]) -> str:
-    """A missing key is like an empty one, as it is to the server."""
+    """Return what an item goes by. A missing key is like an empty one, as it is to the server."""
     if not names:
         return item
     return f'{cel.listed(map(cel.text, names))}.map(k, type({item}) == map && k in {item} ? {item}[k] : dyn(""))'
 
 
 def _words_of(entry: RuleNode) -> list[str]:
-    """Empty for an item that is no flag."""
+    """Return a flag's words, or none for an item that is no flag."""
     segment = entry.path[-1]
     if isinstance(segment, FlagName):
         return list(entry.value)

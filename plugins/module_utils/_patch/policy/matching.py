@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from ..._fields.content import RECORD_PREFIX
 from ..._fields.ownership import MANAGER_PREFIX
 from ..._fields.schema import Schema
+from ..._fields.selectors import ABOVE, BELOW, BOOLEAN_FIELDS, EXISTS, IN, MISSING, NAME, NAMESPACE, SelectorTerm
 from ..._fields.values import Object
 from ..model.edits import Edit
 from . import cel, note
 from .patterns import shown
 from .rules import NotEnforceable
-from .scope import ABOVE, BELOW, BOOLEAN_FIELDS, EXISTS, IN, MISSING, NAME, NAMESPACE, Scope, SelectorTerm
+from .scope import Scope
 
 MANAGER = cel.string_at("request.options", "fieldManager")
 
@@ -36,7 +37,7 @@ def check(scope: Scope, rules: list[Edit], schema: Schema) -> None:
 
 
 def constraints(scope: Scope, version: str) -> Object:
-    """The server goes through these for every write of any kind, and parses selectors first, so they have none."""
+    """Return the policy's constraints. The server parses them for every write, so they have no selectors."""
     name = scope.only(NAME)
     rule = {
         "apiGroups": [scope.group],
@@ -50,7 +51,7 @@ def constraints(scope: Scope, version: str) -> Object:
 
 
 def selectors(scope: Scope) -> Object:
-    """For the binding. The conditions are what is exact, and one selector spares most other objects their CEL."""
+    """Return the binding's selectors, which spare most other objects the exact conditions in CEL."""
     labels = [each for each in sorted(scope.labels) if each.operator not in (ABOVE, BELOW)]
     namespace = scope.only(NAMESPACE)
     is_narrow = scope.only(NAME) or any(each.operator == IN for each in labels)
@@ -59,7 +60,7 @@ def selectors(scope: Scope) -> Object:
 
 
 def _match(namespaces: list[SelectorTerm], labels: list[SelectorTerm]) -> Object:
-    """With the server's defaults spelt out, so that what is stored can be compared with this."""
+    """Spell out the server's defaults, so that what is stored can be compared with this."""
     return {
         "matchPolicy": "Equivalent",
         "namespaceSelector": _selector(namespaces),

@@ -1,4 +1,4 @@
-"""The note that a policy keeps on each object: what the owner asked for where the patch has its own values.
+"""Read the note in which a policy keeps what the owner asked for where the patch has its own values.
 
 docs/enforce.md describes the format, which later releases must still read. The policy writes it, not this code.
 """
@@ -12,9 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._fields.content import NOTE_PREFIX, annotations_of
-from ..._fields.paths import Path
+from ..._fields.document import Document
+from ..._fields.paths import Path, prefixes
+from ..._fields.rendering import render
 from ..._fields.segments import Key
-from ..._fields.values import Object, canonical
+from ..._fields.values import ABSENT, Object, canonical
 from ..model.edits import Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, SetField
 from ..model.record import Stamp, UnreadableRecord
 from ..model.step_format import DIGEST_FROM, typed, without_empty
@@ -33,7 +35,7 @@ _NOT_IN_JSON = {"a": "\a", "v": "\v"}
 
 @dataclass(frozen=True)
 class Mutation:
-    """One thing that a policy does. It gives a line for each place where it has displaced something."""
+    """A mutation is one thing that a policy does. It gives a line for each place where it acts."""
 
     op: str
     path: Pattern
@@ -42,7 +44,7 @@ class Mutation:
 
     @property
     def id(self) -> str:
-        """The same when only the value changes, so that a changed policy takes over the line."""
+        """Return a name that stays when only the value changes, so that a changed policy takes over the line."""
         text = canonical([self.op, patterns.dump(self.path)])
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
 
@@ -83,6 +85,13 @@ class Header:
         rest = {"apiVersion": self.api_version, "policy": self.policy, "digest": self.digest, "rules": rules}
         return opening(self.kind) + _json({**rest, **without_empty(**self.stamp._asdict())})[1:]
 
+    def missing_items(self, obj: Object) -> list[Path]:
+        """Return the owner's list items that the rules edit, and that the object does not have."""
+        values, made = Document(obj), {rule.path for rule in self.rules if isinstance(rule, EnsureItem)}
+        items = {item for rule in self.rules for item in prefixes(rule.path[:-1]) if isinstance(item[-1], Key)}
+        paths = (path for item in items - made for path in patterns.paths_in(values, item))
+        return sorted((path for path in paths if values.get(path) is ABSENT), key=render)
+
     @classmethod
     def read(cls, data: Object) -> Header:
         texts = (typed(data[name], str) for name in ("kind", "apiVersion", "policy", "digest"))
@@ -99,7 +108,7 @@ class Note:
 
 
 def opening(kind: str) -> str:
-    """How a note starts. A Deployment's annotations are copied to its ReplicaSets, where the note means nothing."""
+    """Return how a note starts. The kind shows a copy, such as a Deployment's on its ReplicaSets."""
     return _json({"format": FORMAT, "kind": kind})[:-1] + ","
 
 
@@ -113,14 +122,14 @@ def patch_names(obj: Object) -> list[str]:
 
 
 def is_on(obj: Object, name: str) -> bool:
-    """Also where it is damaged."""
+    """Say whether the object has the patch's note, even a damaged one."""
     text = annotations_of(obj).get(key(name))
     copied = _KIND_IN_HEADER.match(text or "")
     return text is not None and not (copied and copied[1] != obj["kind"])
 
 
 def policy_of(obj: Object, name: str) -> str:
-    """The name of the policy that wrote the note. Empty if that cannot be read."""
+    """Return the name of the policy that wrote the note, which is empty if that cannot be read."""
     try:
         kept = read(obj, name)
     except UnreadableRecord:
@@ -167,7 +176,7 @@ def _line(text: str) -> Line:
 
 
 def _parsed(text: str, fractions: list[str] | None = None) -> Any:
-    """What CEL's `format` wrote."""
+    """Parse what CEL's `format` wrote."""
 
     def unescaped(match: re.Match[str]) -> str:
         escape = match[1]

@@ -1,4 +1,4 @@
-"""An object as its owner has it, without one patch, and the writes that lead from the stored one to another."""
+"""Show an object as its owner has it, without one patch, and make the writes that lead away from that."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class OwnersView:
 
     @classmethod
     def of(cls, stored: Object, name: str) -> OwnersView:
-        """Whether the patch is an ordinary or an enforced one."""
+        """Return the view without the patch, whether that is an ordinary or an enforced one."""
         ordinary = tuple(edit.path for edit in Live.read(stored, name).named(name))
         if not (kept := note.read(stored, name)):
             return cls(_without_record(stored, name), ordinary_fields=ordinary)
@@ -60,12 +60,12 @@ class OwnersView:
         )
 
     def is_current(self, header: Header) -> bool:
-        """Whether this policy has done all that there is to do on the object."""
+        """Say whether this policy has done all that there is to do on the object."""
         is_its_note = self.note is not None and self.note.header == header and not self.note.is_mixed
         return is_its_note and not self.reverted.overwritten and not self.ordinary_fields
 
     def no_longer_named(self, header: Header) -> list[str]:
-        """A warning about what a changed policy undoes."""
+        """Return a warning about what a changed policy undoes."""
         earlier = [*self.ordinary_fields, *(line.path for line in (self.note.lines if self.note else ()))]
         dropped = (path for path in earlier if not any(_names(rule, path) for rule in header.rules))
         return warnings.about({warnings.NO_LONGER_NAMED: leaves(dropped)})
@@ -78,7 +78,7 @@ class OwnersView:
         return writes.rewrite(stored, wanted, self.owners)
 
     def with_handover(self, wanted: Object, name: str, reply: Object) -> Object:
-        """The server gives whatever a write changes to its manager. This record has the next write hand that back."""
+        """Add a record that has the next write hand back the fields that the server gives to this one's manager."""
         values, api_version = Document(self.obj), self.obj["apiVersion"]
         owed = tuple(
             lost

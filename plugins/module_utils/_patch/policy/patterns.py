@@ -1,4 +1,4 @@
-"""Paths that can stand for several places, since a policy also meets items that do not exist yet."""
+"""A pattern is a path that can stand for several places, since a policy also meets future items."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..model.step_format import dump_path, read_path, typed
 
 
 class Every(NamedTuple):
-    """Each item of a list. The fields `names` tell the items apart."""
+    """This segment stands for each item of a list. The fields `names` tell the items apart."""
 
     names: tuple[str, ...] = ()
     kind: str = "every"  # keeps it unequal to other segments, as tuples compare by content
@@ -47,7 +47,7 @@ def read(data: Any) -> Pattern:
 
 
 def paths_in(values: Document, pattern: Pattern) -> list[Path]:
-    """The pattern with each Every replaced by the items that the document has. The rest need not exist."""
+    """Return the pattern with each Every replaced by the document's items. The rest need not exist."""
     found: list[Path] = [()]
     for segment in pattern:
         if isinstance(segment, Every):
@@ -58,13 +58,13 @@ def paths_in(values: Document, pattern: Pattern) -> list[Path]:
 
 
 def covers(pattern: Pattern, path: Pattern) -> bool:
-    """Whether the path leads to what the pattern names, or lies inside it."""
+    """Say whether the path leads to what the pattern names, or lies inside it."""
     no_items = Items([])
     return all(_may_be_one(ours, theirs, no_items) for ours, theirs in zip(pattern, path))
 
 
 def collide(one: Edit, other: Edit, values: Document) -> bool:
-    """Whether two edits say what the same field must be. Two that only need the same item or map do not."""
+    """Say whether two edits say what the same field must be. Two that only need the same item or map do not."""
     outer = min(one, other, key=lambda edit: (len(edit.path), edit.leads_to_others))
     is_whole_item = isinstance(outer.path[-1], (Value, Flag))
     if outer.leads_to_others and not is_whole_item:
@@ -96,7 +96,7 @@ def _flag_of(segment: Any) -> str | None:
 
 
 def _picks(segment: Any, other: Any) -> bool:
-    """Whether the segment would find the item that the other one adds."""
+    """Say whether the segment would find the item that the other one adds."""
     if not isinstance(segment, (Key, Value, Flag)) or not isinstance(other, (Key, Value, Flag, UnkeyedItem)):
         return False
     item = other.new_item()

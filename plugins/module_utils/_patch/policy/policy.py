@@ -1,4 +1,4 @@
-"""A patch as a MutatingAdmissionPolicy and its binding. docs/enforce.md describes what later releases must read."""
+"""Make a MutatingAdmissionPolicy and its binding. docs/enforce.md says what later releases must read."""
 
 from __future__ import annotations
 
@@ -38,13 +38,18 @@ _EXPRESSION_LIMIT = 100_000
 
 @dataclass(frozen=True)
 class Source:
-    """What a policy was made from."""
+    """A source holds what a policy was made from."""
 
     patch_name: str
     patch_digest: str
     scope: Scope
     findings: ItemFacts
     header: Header
+
+    def matches(self, obj: Object) -> bool:
+        """Say whether the object is one of the policy's targets."""
+        is_its_kind = (obj["apiVersion"].rpartition("/")[0], obj["kind"]) == (self.scope.group, self.header.kind)
+        return is_its_kind and self.scope.matches(obj)
 
     def dump(self) -> str:
         data = {"format": FORMAT, "patch": self.patch_name, "digest": self.patch_digest, "targets": self.scope.dump()}
@@ -79,7 +84,7 @@ class Policy:
         return self.source.header.policy
 
     def manifest(self, kind: str, api_version: str) -> Object:
-        """The policy or its binding. Their fields are the same in v1alpha1, v1beta1 and v1."""
+        """Return the policy or its binding. Their fields are the same in v1alpha1, v1beta1 and v1."""
         metadata: Object = {"name": self.name, "labels": {LABEL: self.source.patch_name}}
         metadata["annotations"] = {SOURCE: self.source.dump()}
         binding = {"policyName": self.name, "matchResources": matching.selectors(self.source.scope)}
@@ -89,7 +94,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Kind:
-    """The kind of a policy's targets, on one cluster."""
+    """This is the kind of a policy's targets, as one cluster serves it."""
 
     api_version: str
     name: str
@@ -142,7 +147,7 @@ def _is_any_item(rule: Edit) -> bool:
 
 
 def _last_note(name: str, kind: str) -> dict[str, str]:
-    """The stored note counts, not the request's, which an owner may have dropped or copied from an old revision."""
+    """Read the stored note, and not the request's, which an owner may have dropped or copied from an old one."""
     text = f"string({cel.string_at('variables.old', 'metadata', 'annotations', note.key(name))})"
     counts = f"text.startsWith({cel.text(note.opening(kind))}) && {matching.MANAGER} != {cel.text(PROBE_MANAGER)}"
     lines = f"{cel.let({'text': text}, cel.choice(counts, 'text'))}.split({NEWLINE})"
@@ -155,7 +160,7 @@ def _last_note(name: str, kind: str) -> dict[str, str]:
 
 
 def _new_note(header: Header) -> str:
-    """Lines that an earlier form of the policy wrote stay, until the task has undone what they stand for."""
+    """Make the note. Lines of an earlier form of the policy stay, until the task has undone them."""
     of_earlier_policy = f'variables.lines.map(line, !(line[0].split(",")[0] in ids), line.join({TAB}))'
     keeps = f"step[3] == {KEEP} || step[3] == {KEEP_IF_PATCH_CHANGED} && variables.lines[at][1] != site[1]"
     is_renewed = f"at < 0 || step[3] in [{RENEW}, {KEEP_IF_PATCH_CHANGED}]"
@@ -170,7 +175,7 @@ def _new_note(header: Header) -> str:
 
 
 def _json_patch(name: str) -> str:
-    """Where the note would not fit, the owner's write goes through as it is, and not at all refused."""
+    """Make the mutation. Where the note would not fit, the owner's write goes through as it is."""
     key, path = cel.text(note.key(name)), cel.text(render(("metadata", "annotations", note.key(name))))
     others = f"annotations.map(k, k != {key}, size(bytes(string(k))) + size(bytes(string(annotations[k]))))"
     fits = f"({others} + [size({key}) + size(bytes(given.note))]).sum() <= {ANNOTATION_LIMIT}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._fields import ownership
 from ..._fields.content import content
-from ..._fields.document import Document, span
+from ..._fields.document import Document
 from ..._fields.flags import Flag, FlagName
 from ..._fields.paths import Path, PathSet, prefixes
 from ..._fields.placement import Position, former_index
@@ -66,17 +66,15 @@ class _NoteReverter:
         return PathSet(place for path in paths if (place := self._place(path)))
 
     def _place(self, path: Path) -> Path:
-        """With items by position, since a pointer may pick one by other fields than its keys. Empty if it is gone."""
-        places = self._live.follow(path)[0]
-        steps = tuple(place if isinstance(place, str) else span(place).start for place in places)
-        return steps if len(places) == len(path) else ()
+        """Return the path with items by position, since a pointer need not use their keys. It is empty if gone."""
+        return self._live.by_position(path) if self._live.depth(path) == len(path) else ()
 
     def _is_applied(self, line: Line) -> bool:
-        """Whether someone now applies what the patch added."""
+        """Say whether someone now applies what the patch added."""
         return not line.mutation.is_entry and self._place(line.path) in self._applied
 
     def _is_in_kept_item(self, line: Line) -> bool:
-        """Half an item is no use, so one that is no longer the patch's alone stays whole."""
+        """Say whether the line is in an item that is no longer the patch's alone, which stays whole."""
         if not line.is_in_new_item:
             return False
         is_item_itself = line.mutation.op == SET and isinstance(line.path[-1], Key)
@@ -115,7 +113,7 @@ class _NoteReverter:
             self._values.set(line.path, value)
 
     def _can_hold(self, path: Path) -> bool:
-        """A map or list may have vanished with its last entry. More than that is the owner's doing."""
+        """Say whether a value can go back. A map or list may vanish with its last entry, but no more than that."""
         return self._values.depth(path) >= len(path) - 2 and self._values.can_hold(path)
 
     def _bring_field_back(self, line: Line) -> None:
@@ -155,7 +153,7 @@ class _NoteReverter:
             self._restore(line, line.found[0] if line.found else ABSENT)
 
     def _has_only_defaults(self, line: Line, value: Any) -> bool:
-        """Of a map or list that the patch made. What the server filled in has no owner."""
+        """Say whether a map or list that the patch made holds only what the server filled in, which has no owner."""
         if is_hollow(value) and not (value and self._owned.under(self._place(line.path))):
             return True
         is_structure = isinstance(value, dict) and line.path[-1] not in ("labels", "annotations")
@@ -168,14 +166,14 @@ def _removes_items(line: Line) -> bool:
 
 
 def _item_before(removed: object, after: list[Any]) -> Key | Value | None:
-    """It is noted by the same fields as the removed one."""
+    """Return the item before a removed one, which is noted by the same fields."""
     if not after:
         return None
     return Key(tuple(zip(removed.names, after[0]))) if isinstance(removed, Key) else Value.of(after[0])
 
 
 def _holds(line: Line, values: Document) -> bool:
-    """Allowing for the server's defaults and spellings."""
+    """Say whether the line's value holds, allowing for the server's defaults and spellings."""
     edit = SetField(line.path, line.mutation.value)
     if isinstance(edit.value, Digest):
         return edit.holds(values)

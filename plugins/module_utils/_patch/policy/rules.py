@@ -108,7 +108,7 @@ def _item(pointer: Pointer, token: str, path: Pattern, schema: Schema) -> Any:
 
 
 def _typed(text: str, path: Pattern, pointer: Pointer, schema: Schema) -> Any:
-    """The value that a pointer spells."""
+    """Return the value that a pointer spells."""
     kind, value = schema.type_at(path), text
     with contextlib.suppress(ValueError):
         value = text if kind == "string" else json.loads(text)
@@ -120,7 +120,7 @@ def _typed(text: str, path: Pattern, pointer: Pointer, schema: Schema) -> Any:
 
 
 def _as_words(rules: list[Edit]) -> list[Edit]:
-    """Plain words that are merged into a command line go before its `--`, unless the definition has one too."""
+    """Put plain words of a command line before its `--`, unless the definition has one too."""
     with_end = {rule.path[:-1] for rule in rules if rule.path[-1] == Value.of(flags.END_OF_FLAGS)}
 
     def is_word(rule: Edit) -> bool:
@@ -131,7 +131,7 @@ def _as_words(rules: list[Edit]) -> list[Edit]:
 
 
 def _with_identities(rules: list[Edit], schema: Schema) -> list[Edit]:
-    """The note knows an item of a `*` by its keys, or else by the fields that no rule changes."""
+    """Give each `*` the fields that the note knows its items by: their keys, or those that no rule changes."""
 
     def names_of(path: Pattern) -> tuple[str, ...]:
         here = [rule for rule in rules if _general(rule.path[: len(path)]) == _general(path) and rule.path != path]
@@ -164,7 +164,7 @@ def _removes_item(rule: Edit, list_depth: int) -> bool:
 
 
 def _companions(rules: list[Edit], schema: Schema) -> Iterator[Edit]:
-    """Fields that must change along with a named one, or the server would refuse the object or fill it in again."""
+    """Return the fields that must change along with a named one, or the server would refuse or refill it."""
     named = {rule.path for rule in rules}
     for rule in rules:
         parent, name = rule.path[:-1], rule.path[-1]
@@ -181,7 +181,7 @@ def _companions(rules: list[Edit], schema: Schema) -> Iterator[Edit]:
 
 
 def _check_literals(rule: Edit) -> None:
-    """The server writes a patch's paths with Go's escapes, and its numbers as floats."""
+    """Refuse what a policy cannot spell, as the server gives its paths Go's escapes, and makes floats of numbers."""
     for name in rule.path:
         if isinstance(name, str) and any(not (char.isprintable() or "\x7f" < char <= "\uffff") for char in name):
             raise NotEnforceable(f"the key {name!r}, which has a control character", "Rename the key")

@@ -1,4 +1,4 @@
-"""What a policy's walk over an object gives.
+"""Define what a policy's walk over an object gives.
 
 CEL has no loops or recursion, and before Kubernetes 1.35 cannot flatten a list. So the walk gives text, one step a
 line, and `policy` turns the steps into a JSON Patch and a note. Their columns are parted by tabs:
@@ -24,7 +24,7 @@ TAB, NEWLINE = cel.text("\t"), cel.text("\n")
 
 @dataclass(frozen=True)
 class CelLocation:
-    """A place in the object, as CEL expressions."""
+    """A location is a place in the object, as CEL expressions."""
 
     new: str  # what the request has there
     old: str  # what is stored there

@@ -41,7 +41,7 @@ class RuleNode:
 
     @property
     def is_made(self) -> bool:
-        """Whether the policy makes it where the object has none."""
+        """Say whether the policy makes it where the object has none."""
         if isinstance(self.path[-1], Every) or self.is_removed:
             return False
         if self.rule or not isinstance(self.path[-1], str):
@@ -50,12 +50,12 @@ class RuleNode:
 
     @property
     def entries(self) -> list[RuleNode]:
-        """Of a list: the items that are named outright, and stay."""
+        """Return the list's items that are named outright, and stay."""
         return [child for key, child in self.children.items() if not (child.is_removed or isinstance(key, Every))]
 
     @property
     def naming(self) -> tuple[str, ...]:
-        """Of a list: the fields that tell its items apart. With none, an item's value does."""
+        """Return the fields that tell the list's items apart. With none, an item's value does."""
         return next(iter(self._namings()), ())
 
     def _namings(self) -> set[tuple[str, ...]]:
@@ -85,7 +85,7 @@ def tree_of(rules: list[Edit], schema: Schema) -> RuleNode:
 
 
 def _spread(rules: list[Edit]) -> list[Edit]:
-    """An item that is named outright also gets what a `*` asks of every item, unless it is the patch's own."""
+    """Give an item that is named outright what a `*` asks of every item, unless it is the patch's own."""
     added = {rule.path for rule in rules if isinstance(rule, EnsureItem)}
     for depth in range(max((len(rule.path) for rule in rules), default=0)):
         deep = [rule for rule in rules if len(rule.path) > depth + 1]
@@ -127,7 +127,7 @@ def _check(node: RuleNode) -> None:
 
 
 def _takes_back(node: RuleNode, flag: FlagName) -> bool:
-    """Whether a flag that is set or removed by its name is also added with a value."""
+    """Say whether a flag that is set or removed by its name is also added with a value."""
     added = (key for key, child in node.children.items() if isinstance(key, Flag) and not child.is_removed)
     return any(key.words[0].partition("=")[0] == flag.name for key in added)
 

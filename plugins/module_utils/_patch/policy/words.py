@@ -1,4 +1,4 @@
-"""`_fields.flags` in CEL: where a flag's entry stands in a list of words."""
+"""Find where a flag's entry stands in a list of words, as `_fields.flags` does, but in CEL."""
 
 from __future__ import annotations
 
@@ -20,26 +20,26 @@ def has_flags(words: str) -> str:
 
 
 def follows(words: str, stored: str) -> str:
-    """Whether word `i` is a flag that the stored list has behind position `was`, whatever its value."""
+    """Say whether word `i` is a flag that the stored list has behind position `was`, whatever its value."""
     names = f'{stored}.map(w, type(w) == string ? string(w).split("=")[0] : "")'
     return f'{_is_flag(f"{words}[i]")} && {names}.indexOf(string({words}[i]).split("=")[0]) > was'
 
 
 def all_entries(segment: Flag | FlagName, words: str, positions: str) -> str:
-    """The positions of all the words of every such entry."""
+    """Return the positions of all the words of every such entry."""
     starts_at, takes_next = _starts(segment, words), _takes_next(segment, [], words)
     is_value = f"i > 0 && {cel.let({'s': 'i - 1'}, f'{starts_at} && {takes_next}')}"
     return f"{positions}.filter(i, {cel.let({'s': 'i'}, starts_at)} || {is_value})"
 
 
 def first_entry(segment: Flag | FlagName, entry: list[str], words: str, positions: str) -> str:
-    """The positions of the words of the first such entry. `entry` is what the patch puts in its place."""
+    """Return the positions of the first such entry's words. `entry` is what the patch puts in its place."""
     runs = f"{positions}.map(s, {_starts(segment, words)}, {_takes_next(segment, entry, words)} ? [s, s + 1] : [s])"
     return f"({runs} + [[0].filter(i, false)])[0]"
 
 
 def _starts(segment: Flag | FlagName, words: str) -> str:
-    """Whether the entry starts at position `s`."""
+    """Say whether the entry starts at position `s`."""
     word = f"{words}[s]"
     if isinstance(segment, FlagName):
         has_name = f'string({word}).split("=")[0] == {cel.text(segment.name)}'
@@ -48,7 +48,7 @@ def _starts(segment: Flag | FlagName, words: str) -> str:
 
 
 def _takes_next(segment: Flag | FlagName, entry: list[str], words: str) -> str:
-    """Whether the word behind position `s` is the entry's value."""
+    """Say whether the word behind position `s` is the entry's value."""
     following = f"{words}[s + 1]"
     if isinstance(segment, Flag):
         name, equals, value = "=".join(segment.words).partition("=")

@@ -7,9 +7,10 @@ import contextlib
 from ..._errors import PatchworkError
 from ..._fields.values import Object
 from ..._kube.client import Client
-from .. import describe
+from .. import status
+from ..model.selection import Selection
 from ..ordinary.execute import Outcome
-from ..ordinary.targets import Selection, Target
+from ..ordinary.targets import Target, list_selected
 from ..plan.warnings import near_name
 
 
@@ -25,9 +26,10 @@ def explain(outcomes: list[Outcome], client: Client) -> None:
 
 def _list_patches(outcome: Outcome, obj: Object) -> None:
     name = outcome.target.patch.name
-    found = describe.patches(obj, outcome.warnings.append)
-    others = sorted({patch["patch_name"] for patch in found} - {name})
-    if any(patch["patch_name"] == name for patch in found):
+    found = status.statuses(obj, None)
+    outcome.warnings += [patch.msg for patch in found if patch.status == status.FAILED]
+    others = sorted({patch.patch_name for patch in found} - {name})
+    if any(patch.patch_name == name for patch in found):
         outcome.msg = f"It has the patch {name} only on another subresource. Add or leave out subresource: status."
     elif others:
         outcome.msg = f"It has no patch named {name}. Its patches are: {', '.join(others)}."
@@ -39,11 +41,11 @@ def _list_patches(outcome: Outcome, obj: Object) -> None:
 
 def _where_it_is_patched(target: Target, client: Client) -> str:
     def namespace(obj: Object) -> str | None:
-        return obj["metadata"]["namespace"] if target.patch.name in describe.patch_names(obj) else None
+        return obj["metadata"]["namespace"] if target.patch.name in status.patch_names(obj) else None
 
     # This is only a hint, and the user may not be allowed to look.
     with contextlib.suppress(PatchworkError):
         if target.namespace:
             namesakes = Selection(target.name, all_namespaces=True)
-            return ", ".join(namesakes.list(client, target.resource, keep=namespace, metadata_only=True))
+            return ", ".join(list_selected(client, target.resource, namesakes, keep=namespace, metadata_only=True))
     return ""

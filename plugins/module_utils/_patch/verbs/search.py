@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,13 +12,14 @@ from ..._fields.values import Object
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
 from ..._kube.pool import CONCURRENCY
-from .. import describe
+from .. import status
+from ..model.selection import Selection
 from ..ordinary.outage import Outage
-from ..ordinary.targets import Selection
+from ..ordinary.targets import list_selected
 
 
 class Patched(NamedTuple):
-    """It has a patch's record or manager. The record may be a copy of another object's."""
+    """This object has a patch's record or manager. The record may be a copy of another object's."""
 
     resource: Resource
     obj: Object
@@ -35,7 +35,7 @@ class SearchResult:
 def in_every_kind(
     client: Client, selection: Selection, patch_name: str | None, api_version: str | None = None
 ) -> SearchResult:
-    """With no `patch_name`, any patch counts. With `api_version`, only its kinds are searched."""
+    """Search all kinds, or those of `api_version`. With no `patch_name`, any patch counts."""
     if api_version:
         resources = client.discovery.resources(api_version)
         unread = {} if resources else {api_version: "The server does not have this API version."}
@@ -43,25 +43,12 @@ def in_every_kind(
         resources, down = client.discovery.everything()
         unread = dict.fromkeys(down, "The API did not answer. See kubectl get apiservices.")
     in_scope = [resource for resource in resources if resource.namespaced or not selection.namespace]
-    findings = in_kinds(client, [resource for resource in in_scope if "patch" in resource.verbs], selection, patch_name)
-    findings.unread.update(unread)
-    return findings
-
-
-def in_kinds(
-    client: Client, resources: Sequence[Resource], selection: Selection, patch_name: str | None
-) -> SearchResult:
-    """Each object once. Lists carry only metadata, so the objects that have no patch cost little."""
-    outage = Outage()
-
-    def search(resource: Resource) -> SearchResult:
-        return _in_kind(client, resource, selection, patch_name, outage)
-
+    outage, patchable = Outage(), [resource for resource in in_scope if "patch" in resource.verbs]
     with ThreadPoolExecutor(CONCURRENCY) as threads:
-        answers = list(threads.map(search, resources))
+        answers = list(threads.map(lambda each: _in_kind(client, each, selection, patch_name, outage), patchable))
     return SearchResult(
-        _once_each([found for answer in answers for found in answer.patched]),
-        {kind: why for answer in answers for kind, why in answer.unread.items()},
+        once_each([found for answer in answers for found in answer.patched]),
+        {**{kind: why for answer in answers for kind, why in answer.unread.items()}, **unread},
         {name for answer in answers for name in answer.patch_names},
     )
 
@@ -69,10 +56,11 @@ def in_kinds(
 def _in_kind(
     client: Client, resource: Resource, selection: Selection, patch_name: str | None, outage: Outage
 ) -> SearchResult:
+    """Search one kind. Its list carries only metadata, so the objects that have no patch cost little."""
     findings = SearchResult()
 
     def candidate(obj: Object) -> tuple[str, str | None] | None:
-        names = describe.patch_names(obj)
+        names = status.patch_names(obj)
         findings.patch_names |= names
         is_wanted = patch_name in names if patch_name else bool(names)
         return (obj["metadata"]["name"], obj["metadata"].get("namespace")) if is_wanted else None
@@ -86,7 +74,7 @@ def _in_kind(
 
     outage.check()
     try:
-        candidates = selection.list(client, resource, keep=candidate, metadata_only=True)
+        candidates = list_selected(client, resource, selection, keep=candidate, metadata_only=True)
     except PatchworkError as error:
         note(error)
         return findings
@@ -100,14 +88,14 @@ def _in_kind(
 
 
 def _concerns_every_kind(error: PatchworkError, selection: Selection) -> bool:
-    """Rejected credentials, or a malformed label selector. Each kind has its own field selectors."""
+    """Say whether the error is one of credentials or of a label selector, which any kind would give."""
     if not isinstance(error, ApiError):
         return False
     return error.status == 401 or (error.status == 400 and bool(selection.labels) and not selection.fields)
 
 
-def _once_each(found: list[Patched]) -> list[Patched]:
-    """Two API groups can serve one object, as with events. A record's paths are those of the group that was patched."""
+def once_each(found: list[Patched]) -> list[Patched]:
+    """Drop the twin of an object that two API groups serve, and keep the group that was patched."""
     chosen: dict[object, Patched] = {}
     for each in found:
         metadata = each.obj["metadata"]

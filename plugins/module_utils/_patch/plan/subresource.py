@@ -24,7 +24,7 @@ def owned(obj: Object, patch: Patch) -> list[frozenset[Path]]:
 
 
 def draft(obj: Object, patch: Patch, edits: list[Edit]) -> tuple[Write, Document]:
-    """The write, and the values that it asks for."""
+    """Return the write, and the values that it asks for."""
     state = State.of(Live.read(obj, patch.name))
     apply_edits(state, edits)
     return writes.apply(obj, apply_body(edits, state.values), subresource="status"), state.values
@@ -37,4 +37,4 @@ def finish(obj: Object, patch: Patch, write: Write, reply: Object) -> Plan:
     found = sorted({Conflict(render(path), owner.manager) for owner, path in lost if owner.manager != patch.manager})
     if patch.body:
         conflicts.check(found, patch)
-    return Plan(write, reply, found, list(warnings.taken_fields(obj, found, patch.force_from, can_enforce=False)))
+    return Plan(write, reply, found, taken=list(warnings.taken_fields(obj, found, patch.force_from, can_enforce=False)))

@@ -1,0 +1,61 @@
+"""Choose objects by name, namespace and selectors."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._errors import PatchworkError
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A selection says which objects of a kind a task means. With no name and no selector, that is all of them."""
+
+    name: str | None = None
+    namespace: str | None = None
+    labels: str | None = None  # each as one selector, in the server's syntax
+    fields: str | None = None
+    all_namespaces: bool = False
+
+    @classmethod
+    def of(cls, params: dict[str, Any]) -> Selection:
+        """Read the options that choose targets, and refuse those that contradict each other."""
+        labels, fields = (
+            _joined(params, "label_selectors", "app=web"),
+            _joined(params, "field_selectors", "type=Opaque"),
+        )
+        name, namespace = params["name"] or None, params["namespace"] or None
+        narrowing = [option for option in ("name", "label_selectors", "field_selectors") if params[option]]
+        if name and (labels or fields):
+            raise PatchworkError(f"The target takes either a name or {narrowing[1]}. Give only one of the two.")
+        if params["all_objects"] and narrowing:
+            raise PatchworkError(f"all_objects contradicts {narrowing[0]}. Give only one of them.")
+        if params["all_namespaces"] and namespace:
+            raise PatchworkError(f"all_namespaces contradicts the namespace {namespace}. Give only one of them.")
+        return cls(name, namespace, labels, fields, params["all_namespaces"])
+
+    def scoped(self, is_namespaced: bool, default_namespace: str) -> Selection:
+        """Fit the selection to a kind. Then only `all_namespaces` or a cluster-scoped kind has no `namespace`."""
+        if not is_namespaced:
+            return replace(self, namespace=None, all_namespaces=False)
+        return self if self.all_namespaces else replace(self, namespace=self.namespace or default_namespace)
+
+    @property
+    def is_one_object(self) -> bool:
+        return bool(self.name) and not self.all_namespaces
+
+    def __str__(self) -> str:
+        terms = ",".join(filter(None, (self.labels, self.fields)))
+        return f"the name {self.name}" if self.name else terms or "all_objects"
+
+
+def _joined(params: dict[str, Any], option: str, example: str) -> str | None:
+    selectors = params[option]
+    if selectors is not None and not (selectors and all(re.search(r"\w", selector) for selector in selectors)):
+        raise PatchworkError(
+            f"{option} is empty, which would match every object. "
+            f"Give a selector such as {example}, or set all_objects: true in its place."
+        )
+    return ",".join(selectors) if selectors else None

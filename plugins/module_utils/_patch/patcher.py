@@ -1,0 +1,44 @@
+"""`Patcher` is the front door of the package: a spec goes in, and a change set comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._kube.client import Client
+from .ordinary.context import PatchContext, Warn
+from .ordinary.targets import TargetSet
+from .spec import PatchSpec
+from .verbs import apply, inspect, release, resolve, undo
+from .verbs.change_set import ChangeSet
+
+
+class Patcher:
+    """A verb raises only before its first write to an object. After that, a failure is one target's outcome."""
+
+    def __init__(
+        self, client: Client, check_mode: bool = False, progress: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self.client, self.check_mode = client, check_mode
+        self._context = PatchContext(client, check_mode, progress)
+
+    def run(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
+        """Apply, undo or release the patch, as its `state` says."""
+        return {"present": self.apply, "absent": self.undo, "released": self.release}[spec.state](spec, warn)
+
+    def apply(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
+        self._context.forget_kinds()
+        return apply.apply(self._context, spec, warn)
+
+    def undo(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
+        return undo.undo(self._context, replace(spec, state="absent"), warn)
+
+    def release(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
+        return release.release(self._context, replace(spec, state="released", rollback=False), warn)
+
+    def inspect(self) -> inspect.Inspection:
+        return inspect.Inspection(self.client)
+
+    def resolve(self, spec: PatchSpec, warn: Warn) -> list[TargetSet]:
+        """Check the spec against the cluster's kinds, as each verb does first, and return its targets."""
+        return resolve.resolve(self._context, spec, warn)

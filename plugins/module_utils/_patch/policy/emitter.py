@@ -1,0 +1,114 @@
+"""Emit the CEL of single steps, and collect the variables, values and mutations that they use."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from ..._fields.document import container_for
+from ..._fields.schema import Schema
+from ..._fields.values import canonical, is_scalar
+from . import cel, note
+from .note import Mutation
+from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, NO_LINE, NOTHING, RENEW, TAB, CelLocation
+from .tree import RuleNode
+
+# Before 1.33 CEL cannot count a list's items off, so their positions are spelt out.
+_COUNTS_FROM, _SPELT_OUT = 33, 256
+_LONG = 600
+
+
+class Emitter:
+    def __init__(self, schema: Schema, minor_release: int) -> None:
+        self.values: list[Any] = [{}]
+        self.mutations: list[Mutation] = []
+        self.variables = {} if minor_release >= _COUNTS_FROM else {"positions": str(list(range(_SPELT_OUT + 1)))}
+        self._schema, self._can_count = schema, minor_release >= _COUNTS_FROM
+        self._numbers, self._value_indexes = itertools.count(1), {canonical({}): 0}
+
+    def name(self, word: str) -> str:
+        return f"{word}{next(self._numbers)}"
+
+    def bind(self, word: str, expression: str, place: CelLocation) -> str:
+        """Make a variable of it. Under a `*` that is a list, so the expression must not fail for any item.
+
+        The server takes a time to check an expression that grows with the square of its length, so each is kept short.
+        """
+        name = self.name(word)
+        for position, positions in reversed(place.loops):
+            expression = f"{positions}.map({position}, {expression})"
+        self.variables[name] = expression
+        return f"variables.{name}" + "".join(f"[{position}]" for position, _positions in place.loops)
+
+    def bind_if_long(self, steps: str, place: CelLocation) -> str:
+        """Make a variable of long steps only, since each one costs the server about 60 KB of memory."""
+        return self.bind("steps", steps, place) if len(steps) > _LONG else steps
+
+    def value(self, value: Any) -> str:
+        return f"variables.values[{self._index_of(value)}]"
+
+    def positions(self, items: str) -> str:
+        if self._can_count:
+            return f"{items}.transformList(i, m, i)"
+        # Past the last one it fails, and the policy does nothing.
+        return f"variables.positions.filter(i, variables.positions[size({items})] > i)"
+
+    def change(self, op: str, place: CelLocation, value: Any = None) -> str:
+        index = 0 if value is None else self._index_of(value)
+        return cel.joined(cel.text(f"{op}\t"), *place.pointer, cel.text(f"\t{index}\n"))
+
+    def note(self, mutation: Mutation, place: CelLocation, if_noted: str, otherwise: str) -> str:
+        if mutation not in self.mutations:
+            self.mutations.append(mutation)
+        start = cel.text(f"note\t{self.mutations.index(mutation)}\t")
+        return cel.joined(start, *place.keys, TAB, if_noted, TAB, otherwise, NEWLINE)
+
+    def is_noted(self, mutation: Mutation, place: CelLocation) -> str:
+        return f"{cel.joined(cel.text(mutation.id), *place.keys)} in variables.noted"
+
+    def was_absent(self, mutation: Mutation, place: CelLocation) -> str:
+        name = cel.joined(cel.text(mutation.id), *place.keys)
+        return f"variables.lines.exists(l, l[0] == {name} && l[2] == {NOTHING})"
+
+    def mutation(self, op: str, node: RuleNode, value: Any = None) -> Mutation:
+        return Mutation(op, node.path, value, is_entry=self._is_in_atomic_value(node))
+
+    def set(self, node: RuleNode, place: CelLocation, op: str = "add") -> str:
+        """Set a value. An update that leaves the patch's value alone says nothing of what the owner wants."""
+        value = node.value
+        holds = f"{place.new} == [{self.value(value)}]"
+        if_unchanged = KEEP_IF_PATCH_CHANGED if self._is_stored_as_given(node) else KEEP
+        if_noted = cel.choice(holds, KEEP, cel.choice(f"{place.new} == {place.old}", if_unchanged, RENEW))
+        noted = self.note_value(self.mutation(note.SET, node, value), place, if_noted, self.found(node, place))
+        return cel.joined(noted, cel.choice(holds, '""', self.change(op, place, value)))
+
+    def still_removed(self, mutation: Mutation, parent: CelLocation) -> str:
+        """Keep the line of a removal, until the owner drops all that the value was part of."""
+        is_dropped = cel.any_of(parent.is_in_new_item, f"size({parent.new}) < size({parent.old})")
+        return self.note(mutation, parent, cel.choice(is_dropped, RENEW, KEEP), NO_LINE)
+
+    def note_value(self, mutation: Mutation, place: CelLocation, if_noted: str, found: str) -> str:
+        is_new = place.is_in_new_item
+        return self.note(mutation, place, cel.choice(is_new, RENEW, if_noted), cel.choice(is_new, IN_NEW_ITEM, found))
+
+    def found(self, node: RuleNode, place: CelLocation) -> str:
+        if self._schema.type_at(node.path) not in ("number", None):
+            return cel.written(place.new)
+        exact = cel.joined('"["', f"string({place.new}[0])", '"]"')
+        return cel.choice(f"{place.new}.exists(m, type(m) == double)", exact, cel.written(place.new))
+
+    def _is_stored_as_given(self, node: RuleNode) -> bool:
+        """Say whether the server keeps the value as it is. It drops zeros, adds defaults and respells quantities."""
+        return bool(node.value) and is_scalar(node.value) and self._schema.is_verbatim(node.path)
+
+    def _is_in_atomic_value(self, node: RuleNode) -> bool:
+        path = node.path
+        return any(
+            self._schema.form(path[:length], container_for(path[length])()).atomic for length in range(1, len(path))
+        )
+
+    def _index_of(self, value: Any) -> int:
+        index = self._value_indexes.setdefault(canonical(value), len(self.values))
+        if index == len(self.values):
+            self.values.append(value)
+        return index

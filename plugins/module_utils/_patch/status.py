@@ -1,0 +1,204 @@
+"""Say what has become of each patch on an object. Every report asks here, so they cannot disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Optional
+
+from .._errors import abbreviate
+from .._fields import ownership
+from .._fields.paths import Path, PathSet, leaves
+from .._fields.rendering import render
+from .._fields.values import Object
+from .model import record
+from .model.intent import Patch
+from .model.live import Live, open_handovers
+from .model.record import Record, Stamp, UnreadableRecord
+from .plan import dropped, settled
+from .policy import note, patterns
+from .policy.policy import BINDING, LABEL, POLICY, Source
+from .policy.revert import revert
+
+INTACT, MISSING, OVERWRITTEN, STALE, OUTDATED = "intact", "missing", "overwritten", "stale", "outdated"
+ORPHANED, FAILED, UNKNOWN = "orphaned", "failed", "unknown"
+# The most urgent status comes first. Each has one character, for a table of many patches.
+MARKS = {
+    FAILED: "F",
+    OVERWRITTEN: "O",
+    MISSING: "M",
+    STALE: "S",
+    OUTDATED: "D",
+    ORPHANED: "X",
+    UNKNOWN: "?",
+    INTACT: ".",
+}
+BY_URGENCY = tuple(MARKS)
+NO_DRIFT = (INTACT, UNKNOWN)
+
+NO_POLICY = "No policy enforces the patch."
+_NO_RECORD = "The patch and its record are gone, as when the owner replaces the object whole."
+_NO_NOTE = (
+    "Its policy matches the object, but the patch is not on it. The object is older than the policy, or the owner's "
+    "values are too large for the patch's note."
+)
+_CUT_OFF = "Its last task was cut off, so only a part of the patch is on it."
+_SHOWN = 3
+
+
+class StoredPolicy(NamedTuple):
+    name: str
+    source: Source | None  # It is None if it cannot be read.
+    problem: str = ""  # This says why the policy does not act.
+
+    def acts_on(self, obj: Object, patch_name: str) -> bool:
+        return bool(
+            self.source and not self.problem and self.source.patch_name == patch_name and self.source.matches(obj)
+        )
+
+
+# None stands for policies that the user may not list.
+StoredPolicies = Optional[Sequence[StoredPolicy]]
+
+
+@dataclass(frozen=True)
+class PatchStatus:
+    patch_name: str
+    status: str
+    msg: str = ""
+    fields: Sequence[patterns.Pattern] = ()
+    overwritten: Sequence[Path] = ()
+    held_back: Sequence[tuple[Path, Any]] = ()
+    enforced: bool = False
+    subresource: str | None = None
+    stamp: Stamp = field(default_factory=Stamp)
+
+
+def statuses(obj: Object, policies: StoredPolicies) -> list[PatchStatus]:
+    """Return the status of each patch that has left a trace on the object, or whose policy matches it."""
+    expected = {each.source.patch_name: each for each in policies or () if each.source and each.source.matches(obj)}
+    if not (names := patch_names(obj) | set(expected)):
+        return []
+    records, unreadable = _read_records(obj)
+    live, found = Live.read(obj, "", records), []
+    for name in sorted(names):
+        owned = ownership.read(obj, Patch(name, {}).manager)
+        on_object = leaves(path for owner, paths in owned.items() if not owner.subresource for path in paths)
+        if note.is_on(obj, name):
+            found.append(_of_note(live, name, policies))
+        elif name in live.records:
+            found.append(_of_record(live, name))
+        elif name in unreadable:
+            found.append(PatchStatus(name, FAILED, unreadable[name]))
+        elif name in expected and not obj["metadata"].get("deletionTimestamp"):
+            found.append(PatchStatus(name, MISSING, expected[name].problem or _NO_NOTE))
+        elif on_object and name in live.obsolete:
+            found.append(PatchStatus(name, MISSING, _CUT_OFF if name in open_handovers(obj) else _NO_RECORD))
+        elif on_object:
+            found.append(PatchStatus(name, MISSING, _NO_RECORD, on_object))
+        found += [
+            PatchStatus(name, INTACT, fields=leaves(paths), subresource=owner.subresource)
+            for owner, paths in owned.items()
+            if owner.subresource
+        ]
+    return found
+
+
+def status_of(obj: Object | None, name: str, subresource: str | None, policies: StoredPolicies) -> PatchStatus | None:
+    """Return the status of one patch, or None if nothing shows that it belongs on the object."""
+    found = statuses(obj, policies) if obj else []
+    return next((each for each in found if (each.patch_name, each.subresource) == (name, subresource)), None)
+
+
+def patch_names(obj: Object) -> set[str]:
+    """Return the names that the metadata shows. One can turn out to be a copy of another object's record."""
+    managers = {ownership.Owner.of(entry).patch_name for entry in ownership.entries(obj)}
+    if obj["kind"] in (POLICY, BINDING):
+        # A patch writes its policy under its own manager, which does not make the policy a patched object.
+        managers.discard((obj["metadata"].get("labels") or {}).get(LABEL))
+    return {*record.patch_names(obj), *note.patch_names(obj), *filter(None, managers)}
+
+
+def is_on(obj: Object, name: str, subresource: str | None) -> bool:
+    """Say whether there is anything of the patch to undo. An unreadable record counts, so that its undo says why."""
+    patch = Patch(name, {})
+    if subresource:
+        return any(owner.subresource and paths for owner, paths in ownership.read(obj, patch.manager).items())
+    try:
+        return note.is_on(obj, name) or settled.is_present(obj, patch)
+    except UnreadableRecord:
+        return True
+
+
+def _read_records(obj: Object) -> tuple[dict[str, Record], dict[str, str]]:
+    """Return the records that can be read, and why each other one cannot. A bad one must not hide the rest."""
+    records, unreadable = {}, {}
+    for name in record.patch_names(obj):
+        try:
+            if kept := record.read(obj, name):
+                records[name] = kept
+        except UnreadableRecord as error:
+            unreadable[name] = error.msg
+    return records, unreadable
+
+
+def _of_record(live: Live, name: str) -> PatchStatus:
+    kept = live.records[name]
+    fields, gone = leaves(edit.path for edit in kept.named), dropped.dropped_containers(live.obj, kept)
+    shown, in_gone = set(fields), PathSet(gone).around
+    lost = {
+        edit.path: edit.owned_path
+        for edit in kept.named
+        if edit.path in shown and not in_gone(edit.path) and not live.holds(name, edit)
+    }
+    found = PatchStatus(name, INTACT, fields=fields, overwritten=list(lost), stamp=kept.stamp)
+    if lost:
+        return replace(found, status=OVERWRITTEN, msg=_who_overwrote(live, name, lost))
+    if name in open_handovers(live.obj):
+        return replace(found, status=MISSING, msg=_CUT_OFF)
+    return replace(found, status=STALE, msg=dropped.describe(gone)) if gone else found
+
+
+def _of_note(live: Live, name: str, policies: StoredPolicies) -> PatchStatus:
+    obj = live.obj
+    try:
+        kept = note.read(obj, name)
+    except UnreadableRecord as error:
+        return PatchStatus(
+            name, FAILED, error.msg, enforced=policies is None or any(each.acts_on(obj, name) for each in policies)
+        )
+    if not kept:
+        raise AssertionError("the object has the note")
+    reverted = revert(obj, name, kept)
+    policy = next((each for each in policies or () if each.name == kept.header.policy), None)
+    is_enforced = policies is None or bool(policy and policy.acts_on(obj, name))
+    lost, gone = leaves(dict.fromkeys(reverted.overwritten)), kept.header.missing_items(obj)
+    if lost:
+        verdict = OVERWRITTEN, _who_overwrote(live, name, dict(zip(lost, lost)))
+    elif not is_enforced:
+        verdict = FAILED if policy and not policy.source else MISSING, (policy and policy.problem) or NO_POLICY
+    elif name in open_handovers(obj):
+        verdict = MISSING, _CUT_OFF
+    elif gone:
+        verdict = STALE, dropped.describe(gone)
+    elif kept.is_mixed or (policy and policy.source and policy.source.header.digest != kept.header.digest):
+        verdict = OUTDATED, "It has an earlier form of the patch."
+    else:
+        verdict = (UNKNOWN, "Its policy could not be read.") if policies is None else (INTACT, "")
+    fields = leaves(rule.path for rule in kept.header.rules)
+    return PatchStatus(name, *verdict, fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)
+
+
+def _who_overwrote(live: Live, name: str, lost: Mapping[Path, Path]) -> str:
+    """Name the managers of the lost fields. `lost` has, for each field, the path that the server gives an owner."""
+    fields: dict[str, list[str]] = {}
+    for path, owned in lost.items():
+        managers = {each.owner.manager for each in live.foreign.under(owned)}
+        managers |= {Patch(other, {}).manager for other in live.ours if other != name and live.owns(other, owned)}
+        fields.setdefault(" and ".join(sorted(managers)), []).append(render(path))
+    return " ".join(
+        f"{who} overwrote {abbreviate(pointers, _SHOWN)}."
+        if who
+        else f"{abbreviate(pointers, _SHOWN)} was changed or removed, and the server does not say by whom."
+        for who, pointers in fields.items()
+    )

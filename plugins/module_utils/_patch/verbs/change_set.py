@@ -1,0 +1,47 @@
+"""Run a verb over its targets, and return what happened as a `ChangeSet`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..enforced import task as enforced
+from ..enforced.enforcement import Enforcement
+from ..enforced.planner import PlannerChoice
+from ..ordinary.context import Warn
+from ..ordinary.execute import Decide, Executor, Outcome
+from ..ordinary.targets import key
+from ..spec import PatchSpec
+from ..status import StoredPolicies
+
+
+@dataclass(frozen=True)
+class ChangeSet:
+    """A change set has an outcome for each target. One that fails does not stop the others."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    policies: dict[str, str] = field(default_factory=dict)  # Each was created, updated or deleted.
+    unread: dict[str, str] = field(default_factory=dict)  # These kinds may still have the patch, for this reason.
+    found_policies: StoredPolicies = None  # These are the patch's policies before the run, if it enforces.
+    is_one_object: bool = False  # The spec names a single object.
+
+
+def run_targets(enforcement: Enforcement, spec: PatchSpec, found: enforced.Found, decide: Decide) -> list[Outcome]:
+    enforcement.target_keys.update(map(key, found[0]))
+    executor = Executor(enforcement.context, spec, PlannerChoice(enforcement, spec))
+    outcomes = executor.run(*found, decide)
+    enforced.follow_restored_policies(enforcement, executor, outcomes)
+    return outcomes
+
+
+def change_set(enforcement: Enforcement, spec: PatchSpec, outcomes: list[Outcome], warn: Warn) -> ChangeSet:
+    target_sets, policies = enforcement.target_sets, enforcement.policies
+    if not (outcomes or enforcement.prepared or policies.changes):
+        matches_nothing = f"No object matches {selected(enforcement)}, so nothing was done."
+        warn(matches_nothing if target_sets else "The definition lists no object.")
+    found = policies.as_found() if spec.enforce and not spec.ends_patch else None
+    is_one_object = len(target_sets) == 1 and target_sets[0].selection.is_one_object
+    return ChangeSet(outcomes, policies.changes, found_policies=found, is_one_object=is_one_object)
+
+
+def selected(enforcement: Enforcement) -> str:
+    return " or ".join(dict.fromkeys(str(each.selection) for each in enforcement.target_sets))

@@ -1,0 +1,68 @@
+"""End a patch, as undo and release both do: remove its policies, and then go to the objects that have it."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+
+from ..._fields.values import Object
+from .. import status
+from ..enforced import task as enforced
+from ..enforced.enforcement import Enforcement
+from ..model.intent import Patch
+from ..model.selection import Selection
+from ..ordinary.context import PatchContext, Warn
+from ..ordinary.execute import Decide, Outcome
+from ..ordinary.targets import Known, Target, key, read_all
+from ..plan.warnings import near_name
+from ..spec import PatchSpec
+from . import not_found, search
+from .change_set import ChangeSet, change_set, run_targets
+from .resolve import resolve
+
+
+class Ending:
+    def __init__(
+        self, context: PatchContext, spec: PatchSpec, warn: Warn, on_object: Decide, on_status: Decide
+    ) -> None:
+        self._client, self._spec, self._warn = context.client, spec, warn
+        self._decide = {None: on_object, "status": on_status}
+        self._enforcement = Enforcement(context, spec.name, resolve(context, spec, warn))
+
+    def run(self) -> ChangeSet:
+        with enforced.reporting_changes(self._enforcement):
+            return self._everywhere() if self._spec.everywhere else self._on_targets()
+
+    def _on_targets(self) -> ChangeSet:
+        enforcement, spec = self._enforcement, self._spec
+        find = functools.partial(read_all, self._client, enforcement.target_sets)
+        found = find() if spec.subresource else enforced.end_policies(enforcement, spec, find)
+        outcomes = run_targets(enforcement, spec, found, self._decide[spec.subresource])
+        not_found.explain(outcomes, self._client)
+        return change_set(enforcement, spec, outcomes, self._warn)
+
+    def _everywhere(self) -> ChangeSet:
+        enforcement, name = self._enforcement, self._spec.name
+        enforced.remove_policies(enforcement, is_expected=self._spec.enforce, everywhere=True)
+        found = search.in_every_kind(self._client, Selection(all_namespaces=True), name)
+        if enforced.wait_until_policies_inactive(enforcement, self._targets(found)):
+            found = search.in_every_kind(self._client, Selection(all_namespaces=True), name)
+        known: Known = {key(target): obj for target, obj in self._targets(found)}
+        outcomes: list[Outcome] = []
+        for subresource in ("status", None):  # The status goes first, as an undo can delete its object.
+            targets = [target for target, obj in self._targets(found) if status.is_on(obj, name, subresource)]
+            spec = replace(self._spec, subresource=subresource)
+            outcomes += run_targets(enforcement, spec, (targets, known), self._decide[subresource])
+            for target in targets:
+                known.pop(key(target), None)
+        changes = enforcement.policies.changes
+        if not (outcomes or changes) and (near := near_name(name, sorted(found.patch_names - {name}))):
+            self._warn(f"No patch named {name} was found. Did you mean {near}?")
+        return ChangeSet(outcomes, changes, found.unread)
+
+    def _targets(self, found: search.SearchResult) -> list[tuple[Target, Object]]:
+        patch = Patch(self._spec.name, {})
+        return [
+            (Target(resource, obj["metadata"].get("namespace"), obj["metadata"]["name"], patch), obj)
+            for resource, obj in found.patched
+        ]

@@ -1,0 +1,91 @@
+"""Resolve a spec's kinds through discovery, and refuse what only the server can show to be wrong. It writes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._errors import PatchworkError
+from ..._fields.pointer import Pointer
+from ..._fields.values import Object
+from ..._kube.discovery import Resource
+from ..._kube.releases import check_taint_rules
+from ..model import intent, other_tools
+from ..model.intent import Patch
+from ..ordinary.context import PatchContext, Warn
+from ..ordinary.targets import TargetSet, served_as
+from ..policy import checks
+from ..read_spec import contradiction
+from ..spec import PatchSpec, TargetSpec
+
+
+def resolve(context: PatchContext, spec: PatchSpec, warn: Warn) -> list[TargetSet]:
+    """Return the objects and the patch of each document, in an API version that the server has."""
+    for warning in spec.warnings:
+        warn(warning)
+    target_sets = [_target_set(context, spec, target, warn) for target in spec.targets]
+    intent.check_merges([each.patch for each in target_sets])
+    return target_sets
+
+
+def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn: Warn) -> TargetSet:
+    client, discovery = context.client, context.client.discovery
+    if target.kind_option:
+        served = target.api_version if target.api_version and discovery.resources(target.api_version) else None
+        if discovery.find(target.kind_option, served) != discovery.find(target.kind, served):
+            raise contradiction("kind", target.kind_option, target.kind)
+    resource, patch = _converted(context, target, Patch(spec.name, {}) if spec.ends_patch else target.patch)
+    if target.api_version not in (None, resource.api_version):
+        warn(f"The server has no {resource.kind} in {target.api_version}: converted to {resource.api_version}.")
+    if "patch" not in resource.verbs:
+        raise PatchworkError(
+            f"The server does not let anyone patch a {resource.kind} of {resource.api_version}. Check the kind."
+        )
+    if spec.enforce and not spec.ends_patch:
+        checks.refuse_kind(resource.group, resource.kind)
+    other_tools.check_directives(patch, lambda: _stores_directives(context, resource, patch), warn)
+    selection = target.selection.scoped(resource.namespaced, client.namespace)
+    resource.path(selection.namespace, selection.name)  # This refuses a name that no object can have.
+    if spec.if_missing == "create" and not selection.is_one_object:
+        raise PatchworkError(
+            "if_missing: create needs a name in one namespace, as label_selectors, field_selectors, all_objects and "
+            "all_namespaces cannot say what to create."
+        )
+    if (resource.kind, spec.if_missing, spec.state) == ("DeviceTaintRule", "create", "present"):
+        check_taint_rules(discovery.minor_release(), discovery.patch_release())
+    return TargetSet(resource, selection, replace(patch, body=_fields(resource, patch.body, spec.subresource, warn)))
+
+
+def _converted(context: PatchContext, target: TargetSpec, patch: Patch) -> tuple[Resource, Patch]:
+    given = [pointer.text for pointer in (*(merge.pointer for merge in patch.merges), *patch.removes)]
+    resource, body, pointers = served_as(context.client, target.kind, target.api_version, patch.body, given)
+    parsed = list(map(Pointer.parse, pointers))
+    merges = tuple(replace(merge, pointer=pointer) for merge, pointer in zip(patch.merges, parsed))
+    return resource, replace(patch, body=body, merges=merges, removes=tuple(parsed[len(merges) :]))
+
+
+def _stores_directives(context: PatchContext, resource: Resource, patch: Patch) -> bool:
+    """Say whether the patch fits a custom resource's schema, as it does in a free-form field."""
+    is_built_in = "." not in resource.group or resource.group.endswith(".k8s.io")
+    if is_built_in or not (schema := context.schema(resource)):
+        return False
+    try:
+        schema.check(patch.outline)
+    except PatchworkError:
+        return False
+    return True
+
+
+def _fields(resource: Resource, body: Object, subresource: str | None, warn: Warn) -> Object:
+    has_status = "status" in resource.subresources
+    if subresource and not has_status:
+        raise PatchworkError(f"{resource.kind} has no status subresource. Leave subresource out.")
+    if subresource and (others := sorted(set(body) - {"status"})):
+        raise PatchworkError(
+            f"The status subresource would discard {', '.join(others)}. Patch that in a task of its own."
+        )
+    if has_status and not subresource:
+        if list(body) == ["status"] and body["status"]:
+            warn("The definition names only status, which is ignored. Set subresource: status to patch it.")
+        body = {name: value for name, value in body.items() if name != "status"}
+    intent.check_values({"status": body.get("status", {})})
+    return body
