@@ -132,14 +132,14 @@ class _SpecReader:
         kinds = (document.get("kind"), options["kind"])
         is_core = (document.get("apiVersion") or options["api_version"] or "v1") == "v1"
         is_secret = is_core and any(_SECRET.fullmatch(str(kind)) for kind in kinds)
+        with self._checking("merge" if shared.merges else "remove"):
+            intent.check_pointers(shared, is_secret)
         if is_secret:
             # This comes before any check that names a path, as a key inside a value is a part of that value.
             check_secret_keys(body)
             body = intent.secret_body(body)
         patch = replace(shared, body=body, force=shared.force or force)
-        with self._checking("remove"):
-            intent.check_pointers(patch, is_secret)
-        if any(kinds):  # Without a kind, this could be a Secret.
+        if any(kinds) and not other_tools.directive_in(patch):  # Without a kind, this could be a Secret.
             intent.check_values({name: body[name] for name in body if name != "status" or options["subresource"]})
         return patch
 

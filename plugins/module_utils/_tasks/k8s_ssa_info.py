@@ -109,7 +109,7 @@ def _patch(patch: status.PatchStatus) -> Object:
         "subresource": patch.subresource,
         "status": patch.status,
         "msg": patch.msg,
-        "fields": sorted(set(map(patterns.shown, patch.fields))),
+        "fields": sorted(map(patterns.shown, set(patch.fields))),
         "overwritten": sorted(map(render, patch.overwritten)),
         "intact": patch.status in status.NO_DRIFT,
         "enforced": patch.enforced,

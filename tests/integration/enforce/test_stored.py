@@ -28,7 +28,7 @@ def stored(api):
 def test_format_1_is_described_and_undone(api, unique, stored, undo, described):
     for obj in STORED["policies"]:
         api.create(obj)
-    assert described(stored) == {**STORED["described"], "warnings": []}
+    assert described(stored) == {**STORED["described"], "status": "intact", "msg": "", "warnings": []}
     undone = undo(kind="DaemonSet", label_selectors=["app=format-1"])
     assert (undone["warnings"], policies(api, unique)) == ([], [])
     assert state(api.get(stored)) == state(STORED["original"])

@@ -22,10 +22,17 @@ def test_it_says_which_fields_of_a_patch_have_been_overwritten(api, namespace, d
     fields = ["/metadata/labels/team", f"{CONTAINER}/image"]
     whole = {"patch_name": "p", "subresource": None, "fields": fields, "overwritten": [], "intact": True}
     whole |= {"reason": None, "applied_by": "admin", "applied_at": ANY, "enforced": False, "held_back": []}
+    whole |= {"status": "intact", "msg": ""}
     assert info(**target(daemon_set))["objects"][0]["patches"] == [whole]
     api.apply(workload(namespace, image="vendor/agent:2"), force=True)
     assert info(**target(daemon_set))["objects"][0]["patches"] == [
-        {**whole, "overwritten": fields[1:], "intact": False}
+        {
+            **whole,
+            "overwritten": fields[1:],
+            "intact": False,
+            "status": "overwritten",
+            "msg": f"vendor overwrote {fields[1]}.",
+        }
     ]
 
 

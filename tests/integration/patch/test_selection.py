@@ -171,8 +171,10 @@ def test_a_damaged_record_fails_its_object_and_no_other(api, unique, namespace, 
     assert [(each["failed"], each["changed"]) for each in result["objects"]] == [(True, False), (False, True)]
 
 
-def test_a_search_of_one_api_version_asks_about_no_other(namespace, proxy, info):
+def test_a_search_of_one_api_version_asks_about_no_other_but_the_policies(namespace, proxy, info):
     assert info(patched_only=True, api_version="apps/v1", namespace=namespace, host=proxy.url)["warnings"] == []
-    assert all(request.path.startswith("/apis/apps/v1") for request in proxy.requests)
+    kinds = [request.path for request in proxy.requests if "admissionregistration" not in request.path]
+    assert kinds
+    assert all(path.startswith("/apis/apps/v1") for path in kinds)
     assert "apps/v9" in info(patched_only=True, api_version="apps/v9")["warnings"][0]
     assert "found '='" in info(patched_only=True, label_selectors=["a=b=c"], fails=True)["msg"]

@@ -35,10 +35,13 @@ def _is_operation(document: Object) -> bool:
     return has_only_its_fields and document.get("op") in _OPERATIONS and isinstance(document.get("path"), str)
 
 
+def directive_in(patch: Patch) -> Path | None:
+    return next((path for path, _value in walk(patch.outline) if str(path[-1]).partition("/")[0] in _DIRECTIVES), None)
+
+
 def check_directives(patch: Patch, is_data: Callable[[], bool], warn: Callable[[str], None]) -> None:
     """Refuse a strategic merge patch's directives, unless `is_data` says that the kind can store them as fields."""
-    path = next((path for path, _value in walk(patch.outline) if str(path[-1]).partition("/")[0] in _DIRECTIVES), None)
-    if not path:
+    if not (path := directive_in(patch)):
         return
     advice = _advice(patch.outline, path)
     if not is_data():

@@ -24,8 +24,7 @@ GRACE_SECONDS = 5
 
 class Waiter:
     def __init__(self, wait: Wait, progress: Callable[[str], None]) -> None:
-        self._timeout, self._condition, self._field = wait.timeout, wait.condition, wait.field
-        self._progress = progress
+        self._timeout, self._condition, self._field, self._progress = wait.timeout, wait.condition, wait.field, progress
 
     def _follows_rollout(self, obj: Object) -> bool:
         return readiness.is_rollout(obj) and not (self._condition or self._field)

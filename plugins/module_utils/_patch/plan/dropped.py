@@ -23,8 +23,8 @@ def dropped_containers(obj: Object, kept: Record) -> list[Path]:
     def is_dropped(step: AlreadyThere) -> bool:
         if Document(obj).get(step.edit.path) is ABSENT:
             return True
-        others = [paths for owner, paths in ownership.read(obj).items() if not owner.patch_name]
-        return bool(step.shared_with) and not any(within(path, step.edit.path) for paths in others for path in paths)
+        others = (path for owner, paths in ownership.read(obj).items() if not owner.patch_name for path in paths)
+        return bool(step.shared_with and not step.edit.atomic) and not any(within(it, step.edit.path) for it in others)
 
     return [
         step.edit.path

@@ -29,8 +29,7 @@ def _find(enforcement: Enforcement, spec: PatchSpec) -> enforced.Found:
         found = read_all(context.client, enforcement.target_sets)
         return found if found[0] else None
 
-    found = any_match()
-    if not found and enforcement.target_sets and spec.if_missing == "wait" and not context.check_mode:
+    if not (found := any_match()) and enforcement.target_sets and spec.if_missing == "wait" and not context.check_mode:
         return Waiter(spec.wait, context.progress).until_found(
             any_match, f"An object that matches {selected(enforcement)}"
         )

@@ -87,5 +87,5 @@ def _fields(resource: Resource, body: Object, subresource: str | None, warn: War
         if list(body) == ["status"] and body["status"]:
             warn("The definition names only status, which is ignored. Set subresource: status to patch it.")
         body = {name: value for name, value in body.items() if name != "status"}
-    intent.check_values({"status": body.get("status", {})})
+    intent.check_values(body)
     return body
