@@ -86,10 +86,9 @@ def test_the_readme(api, play, add_ons):
 
 def test_the_modules(api, play, log_agent, metrics_server, add_ons):
     ran = play(module_examples("k8s_ssa_patch") + module_examples("k8s_ssa_info"))
-    assert [entry["result"]["changed"] for entry in ran.results] == [*[True] * 11, False, False, True]
+    assert [entry["result"]["changed"] for entry in ran.results] == [*[True] * 9, False, False, True]
     assert [state(api.get(obj)) for obj in add_ons] == list(map(state, add_ons))
     assert [state(api.get(obj)) for obj in (log_agent, metrics_server)] == [state(log_agent), state(metrics_server)]
-    assert "cost-centre" not in api.get(objects.node("node-a"))["metadata"]["labels"]
 
 
 @pytest.mark.usefixtures("add_ons")

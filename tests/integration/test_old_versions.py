@@ -92,6 +92,7 @@ def assert_the_role_works(cluster, folder, version, has_rules=False):
     count = {"name": "Count", "patchwork.kube.dra_pool_status": {"driver": DRIVER, "devices": True}}
     calls = {
         "taint": [role("resource_slice", **target, labels={"a": "b"}, taints=[{"key": "repair"}]), count],
+        "untaint": role("resource_slice", **target, state="absent", taints=[{"key": "repair"}]),
         "edit": [role("resource_slice", **target, devices=[edit]), count],
         "repeat": role("resource_slice", **target, devices=[edit]),
         "less": [role("resource_slice", **target, devices=[{"name": "gpu-1", "attributes": {"cores": 4}}]), count],
