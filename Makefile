@@ -4,7 +4,7 @@ DEMO_VENV ?= build/demo
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup demo test test-unit lint test-sanity test-matrix test-kind bench lock
+.PHONY: setup demo test test-unit lint test-sanity test-matrix test-kind soak bench lock
 
 setup: $(VENV)/ready
 
@@ -48,6 +48,9 @@ test-matrix: setup $(if $(ARGS),,test-sanity)
 
 test-kind: setup
 	$(BIN)/python -m tests.molecule.run kind
+
+soak: setup
+	$(BIN)/python -m tests.soak --minutes $(or $(MINUTES),20) $(if $(MANIFESTS),--manifests $(MANIFESTS)) $(ARGS)
 
 bench: setup
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -5,7 +5,9 @@ A file that is left out would be pruned, so whatever looks like a patch is eithe
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +24,7 @@ from ._files import Files
 
 _SUFFIXES = (".yml", ".yaml", ".json")
 _VAULT_TAG, _TEXT_TAG = "!vault", "!!str "  # of one length, so that errors keep their columns
+_PATCH_NAME = re.compile(r"""patch_name["']?\s*:\s*["']?([\w.-]+)""")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -30,7 +33,9 @@ def read_set(src: Any, files: Files, warn: Callable[[str], None]) -> list[Params
         raise PatchworkError("src takes the path of a folder, or of one file. Give a list of patches as patches.")
     root = Path(files.find(src))
     if not root.is_dir():
-        return [with_definition(each, files, root.parent) for each in _read_file(root, src, files)]
+        beside = {"beside": sorted(set(_patch_names_beside(root, files)))}
+        documents = [{**each, ORIGIN: {**each[ORIGIN], **beside}} for each in _read_file(root, src, files)]
+        return [with_definition(each, files, root.parent) for each in documents]
     try:
         entries = sorted(filter(_is_visible, root.iterdir()), key=lambda path: path.name)
         folders = [path for path in entries if path.is_dir()]
@@ -56,6 +61,15 @@ def with_definition(document: Any, files: Files, folder: Path | None = None) -> 
     except PatchworkError as error:
         raise Origin(**document[ORIGIN]).error(error.msg, "src") if ORIGIN in document else error from None
     return {**{name: value for name, value in document.items() if name != "src"}, "definition": definition}
+
+
+def _patch_names_beside(file: Path, files: Files) -> Iterator[str]:
+    """Yield the names that the other files of the folder would give their patches, whatever those files are."""
+    for path in file.parent.glob("*"):
+        if path != file and _is_patch_file(path):
+            yield path.stem
+            with contextlib.suppress(PatchworkError):
+                yield from _PATCH_NAME.findall(files.text(str(path), path.name))
 
 
 def _is_visible(path: Path) -> bool:

@@ -180,12 +180,13 @@ UNDO = {
         {"vendor": "size"},
     ),
     "a value that the owner now applies too stays": Row(
-        [SMALL, force(size="big"), applies(size="big"), undo()], {"size": "big"}, {"vendor": "size"}, "left as it is"
+        [SMALL, force(size="big"), applies(size="big"), undo()], {"size": "big"}, {"vendor": "size"}, "so that stays"
     ),
-    "a merged entry goes although the owner now applies it too": Row(
+    "a merged entry that the owner now applies too stays": Row(
         [RULES, force(merge=BY_KEY, rules=[rule("a")]), applies(rules=[rule("v"), rule("a")]), undo()],
-        {"rules": [rule("v")]},
+        {"rules": [rule("v"), rule("a")]},
         {"vendor": "rules"},
+        "The owner now asks for the same as the patch",
     ),
     "a shared field that its owner has dropped goes": Row(
         [applies(size="small", mode="on"), patch(mode="on"), SMALL, undo()], {"size": "small"}, {"vendor": "size"}
@@ -241,18 +242,19 @@ UNDO = {
         [SMALL, patch(parts=[TOP]), applies(parts=[{"name": "top", "port": 1}]), undo()],
         {"parts": [{"name": "top", "port": 1, "weight": 1}]},
         {"vendor": "parts/top/name parts/top/port"},
-        "The patch added /spec/parts/name=top, which stays",
+        "same as the patch in /spec/parts/name=top, so that stays",
     ),
     "a removed entry stays away when its owner has applied the list since": Row(
         [applies(args=["--a", "--b"]), force(remove=["args/=--a"]), applies(args=["--c"]), undo()],
         {"args": ["--c"]},
         {"vendor": "args"},
-        "/spec/args/=--a is not brought back",
+        "same as the patch in /spec/args/=--a",
     ),
     "a removed entry comes back beside what someone has added since": Row(
         [applies(args=["--a", "--b"]), force(remove=["args/=--a"]), updates(args=["--b", "--c"]), undo()],
         {"args": ["--a", "--b", "--c"]},
         {"other": "args"},
+        "nothing shows whether it still asks for that",
     ),
     "a patch made between the two writes of another's undo gets the original": Row(
         [SMALL, force(size="a"), undo(killed=True), force("b", size="b"), undo(), undo("b")],
@@ -347,6 +349,7 @@ ITEMS = {
         [applies(rules=[TIMED]), force(remove=["rules/0/seconds"]), updates(rules=[rule("new"), rule("v")]), undo()],
         {"rules": [rule("new"), TIMED]},
         {"other": "rules"},
+        "/seconds goes back from nothing to 5",
     ),
     "an item that differs only by a zero is another item": Row(
         [RULES, force(merge={"rules": None}, rules=[rule("v", seconds=0)])],

@@ -2,25 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
 from .._errors import PatchworkError
 from .._text.errors import TextError
 from .items import Items
-from .paths import RUNS, Path, Segment
+from .paths import RUNS, Path, Segment, within
 from .rendering import render
-from .text import Text
+from .text import LINES, Text
 from .values import ABSENT, UNREADABLE
 
 Place = Union[str, int, slice, Text]
 
 
-class Document:
-    """A change makes a new `root` that shares the rest with the old one, so no value that was read ever changes."""
+class _OpenText(NamedTuple):
+    """This holds what a text says, with the changes that are not written into its string yet."""
 
-    def __init__(self, root: Any) -> None:
-        self.root = root
-        self._lists: dict[int, Items] = {}
+    path: Path
+    places: list[Place]
+    content: Document
+
+
+class Document:
+    """A change makes a new `root` that shares the rest with the old one, so no value that was read ever changes.
+
+    Consecutive changes inside one YAML or JSON text are written into it together, when anything else is asked for.
+    """
+
+    def __init__(self, root: Any, lists: dict[int, Items] | None = None) -> None:
+        self._root, self._lists = root, {} if lists is None else lists
+        self._open: _OpenText | None = None
+
+    @property
+    def root(self) -> Any:
+        if self._open:
+            self.write_texts()
+        return self._root
+
+    def write_texts(self) -> None:
+        if text := self._open:
+            self._open = None
+            self._root = self._changed(self._root, text.path, 0, text.content.root)
 
     def copy(self) -> Document:
         return Document(self.root)
@@ -50,6 +72,9 @@ class Document:
 
     def follow(self, path: Path) -> tuple[list[Any], Any]:
         """The Place of each segment as far as the path exists, and the last value on the way."""
+        if self._open and within(path, self._open.path):
+            inside, value = self._open.content.follow(path[len(self._open.path) :])
+            return [*self._open.places, *inside], value
         places, value = [], self.root
         for segment in path:
             # The first branch only saves a call: this is the hottest loop of a large task.
@@ -65,6 +90,9 @@ class Document:
     def get(self, path: Path) -> Any:
         places, value = self.follow(path)
         return value if len(places) == len(path) or value is UNREADABLE else ABSENT
+
+    def has(self, path: Path) -> bool:
+        return bool(self._open and within(self._open.path, path)) or self.get(path) is not ABSENT
 
     def by_position(self, path: Path) -> Path:
         """Return the path with items by position as far as they exist, since one item can be named in several ways."""
@@ -96,11 +124,31 @@ class Document:
 
     def set(self, path: Path, value: Any) -> None:
         """Set a place, with its parents, or with ABSENT delete it. A new list item goes last."""
-        self.root = self._changed(self.root, path, 0, value)
+        if self._open and within(self._open.path, path):
+            self._open = None  # The text is replaced whole.
+        if text := self._opened(path):
+            text.content.set(path[len(text.path) :], value)
+        else:
+            self._root = self._changed(self.root, path, 0, value)
+
+    def _opened(self, path: Path) -> _OpenText | None:
+        """Return the YAML or JSON text that the path leads into, if it has content."""
+        if self._open and within(path, self._open.path):
+            return self._open
+        length = next((at for at, segment in enumerate(path[:-1], 1) if isinstance(segment, Text)), 0)
+        if length and path[length - 1] != Text(LINES):
+            places, content = self.follow(path[:length])
+            if len(places) == length and isinstance(content, (dict, list)):
+                self._open = _OpenText(path[:length], places, Document(content, self._lists))
+                return self._open
+        return None
 
     def insert(self, path: Path, index: int, value: Any) -> None:
         """Add the list item that `path` names, at this index."""
-        self.set(path[:-1], self._spliced(self.get(path[:-1]), slice(index, index), path[-1], value))
+        text = self._opened(path)
+        items = self._spliced(self.get(path[:-1]), slice(index, index), path[-1], value)
+        holder, start = (text.content, len(text.path)) if text else (self, 0)
+        holder.set(path[start:-1], items)
 
     def _changed(self, container: Any, path: Path, depth: int, value: Any) -> Any:
         if depth == len(path):

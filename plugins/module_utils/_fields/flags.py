@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from .items import Items
 from .values import canonical
 
 END_OF_FLAGS = "--"
+SWITCH_VALUES = ("true", "false")
 _FLAG = re.compile(r"--?[^\W\d][^\s=]*(=|$)")
 
 
@@ -23,6 +25,17 @@ def is_command_line(words: Sequence[Any]) -> bool:
 
 def flag_name(word: Any) -> str | None:
     return word.partition("=")[0] if is_flag(word) else None
+
+
+def is_switch(entry: Sequence[str]) -> bool:
+    """Say whether an entry gives true or false, which Go's flag packages take only after an equals sign."""
+    return "=".join(entry).partition("=")[2].lower() in SWITCH_VALUES
+
+
+def overriding(name: str, words: Sequence[Any], position: int) -> str | None:
+    """Return a later flag that wins over the one at this position. To Go, one dash and two are the same."""
+    later = itertools.takewhile(lambda word: word != END_OF_FLAGS, words[position + 1 :])
+    return next((other for other in map(flag_name, later) if other and other.lstrip("-") == name.lstrip("-")), None)
 
 
 def is_value(words: Sequence[Any], position: int) -> bool:
@@ -60,7 +73,7 @@ class Flag(NamedTuple):
             start = min(alone, key=lambda position: is_value(items.values, position))
             return slice(start, start + 1)
         name, equals, value = joined.partition("=")
-        for position in positions(value) if equals else ():
+        for position in positions(value) if equals and (self.words[1:] or not is_switch(self.words)) else ():
             if is_value(items.values, position) and items.values[position - 1] == name:
                 return slice(position - 1, position + 1)
         return None

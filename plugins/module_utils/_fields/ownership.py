@@ -25,6 +25,15 @@ class Owner(NamedTuple):
         return cls(*(entry.get(name) or "" for name in ("manager", "operation", "apiVersion", "subresource")))
 
     @property
+    def writer(self) -> str:
+        """Return a name for the entry that stays when its manager moves to another API version."""
+        return " ".join(filter(None, (self.operation, self.subresource, self.manager)))
+
+    @property
+    def applies(self) -> bool:
+        return self.operation == "Apply" and not self.subresource and not self.patch_name
+
+    @property
     def patch_name(self) -> str | None:
         return self.manager[len(MANAGER_PREFIX) :] if self.manager.startswith(MANAGER_PREFIX) else None
 
@@ -87,6 +96,15 @@ class Ownership:
 
 def entries(obj: Object) -> list[Object]:
     return obj["metadata"].get("managedFields") or []
+
+
+def write_times(obj: Object) -> dict[str, str]:
+    """Return when each entry's manager last changed the object, by `Owner.writer`."""
+    return {Owner.of(entry).writer: entry["time"] for entry in sorted(entries(obj), key=_time) if entry.get("time")}
+
+
+def _time(entry: Object) -> str:
+    return entry.get("time") or ""
 
 
 def read(obj: Object, manager: str | None = None) -> dict[Owner, frozenset[Path]]:

@@ -36,6 +36,11 @@ def leaves(paths: Iterable[Path]) -> list[Path]:
     return [path for path in paths if path not in parents]
 
 
+def without_items(path: Path) -> Path:
+    """Return only the names of the fields on the path."""
+    return tuple(segment for segment in path if isinstance(segment, str))
+
+
 def texts_on(path: Path) -> list[Path]:
     """The prefixes that end in a Text, the outermost first."""
     return [path[:length] for length, segment in enumerate(path, 1) if isinstance(segment, Text)]
@@ -52,6 +57,9 @@ class PathSet:
 
     def __bool__(self) -> bool:
         return bool(self._paths)
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self._paths)
 
     def __contains__(self, path: Path) -> bool:
         return path in self._paths

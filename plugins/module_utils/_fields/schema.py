@@ -64,6 +64,15 @@ class Schema:
         is_plain = self.type_at(path) in ("string", "integer", "boolean")
         return is_plain and self._node(path).get("format") not in ("date-time", "byte")
 
+    def may_hold_fractions(self, path: Path, depth: int = 8) -> bool:
+        """Say whether the value is, or can be, a map or list with a number in it that is no integer."""
+        node = self._node(path)
+        if node.get("x-kubernetes-preserve-unknown-fields") or not node or not depth:
+            return True
+        names = [*node.get("properties", {}), *[""] * bool(node.get("additionalProperties"))]
+        children = [(*path, step) for step in ([0] if "items" in node else names)]
+        return any(self.type_at(child) == "number" or self.may_hold_fractions(child, depth - 1) for child in children)
+
     def check(self, body: Object) -> None:
         """Raise for the first unknown field or wrong type."""
         for path, value in walk(body):

@@ -23,6 +23,8 @@ class Client:
         self.namespace = connection.namespace
         self._transport = Transport(connection, output)
         self.discovery = Discovery(self._transport)
+        # This is called before each apply, patch and deletion that is no dry run, and may refuse it.
+        self.before_write: Callable[[], None] = lambda: None
 
     def close(self) -> None:
         self._transport.close()
@@ -59,6 +61,7 @@ class Client:
         subresource: str | None = None,
     ) -> Object:
         path = resource.path(body["metadata"].get("namespace"), body["metadata"]["name"])
+        self._announce(dry_run)
         return self._transport.request(
             "PATCH",
             f"{path}/{subresource}" if subresource else path,
@@ -76,6 +79,7 @@ class Client:
         manager: str,
         dry_run: bool = False,
     ) -> Object:
+        self._announce(dry_run)
         return self._transport.request(
             "PATCH",
             resource.path(namespace, name),
@@ -93,6 +97,7 @@ class Client:
         dry_run: bool = False,
     ) -> None:
         """An object that is gone already is no error."""
+        self._announce(dry_run)
         options = {"preconditions": preconditions, "dryRun": ["All"] if dry_run else None}
         try:
             self._transport.request(
@@ -105,6 +110,10 @@ class Client:
         except ApiError as error:
             if not _is_not_found(error):
                 raise
+
+    def _announce(self, dry_run: bool) -> None:
+        if not dry_run:
+            self.before_write()
 
     def openapi(self, api_version: str) -> Object:
         """Hundreds of kilobytes: keep it off the usual path."""

@@ -39,6 +39,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "enforce": {"type": "bool", "default": False},
     "merge": {"type": "list", "elements": "dict", "options": MERGE_OPTIONS},
     "remove": {"type": "raw"},
+    "adds": {"type": "raw"},
+    "secret_backup": {"type": "bool", "default": True, "no_log": False},
     "if_missing": {"type": "str", "choices": ["fail", "skip", "wait", "create"], "default": "fail"},
     "subresource": {"type": "str", "choices": ["status"]},
     "wait": {"type": "bool", "default": False},

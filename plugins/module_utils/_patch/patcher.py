@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from .._fields.schema import Schema
 from .._kube.client import Client
+from .._kube.discovery import Resource
 from .ordinary.context import PatchContext, Warn
 from .ordinary.targets import TargetSet
 from .spec import PatchSpec
-from .verbs import apply, inspect, release, resolve, undo
+from .verbs import apply, inspect, lift, release, resolve, undo
 from .verbs.change_set import ChangeSet
 
 
@@ -36,8 +38,15 @@ class Patcher:
     def release(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
         return release.release(self._context, replace(spec, state="released", rollback=False), warn)
 
+    def lift(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
+        """Remove only the patch's policies."""
+        return lift.lift(self._context, replace(spec, state="absent"), warn)
+
+    def schema(self, resource: Resource) -> Schema | None:
+        return self._context.schema(resource)
+
     def inspect(self) -> inspect.Inspection:
-        return inspect.Inspection(self.client)
+        return inspect.Inspection(self._context)
 
     def resolve(self, spec: PatchSpec, warn: Warn) -> list[TargetSet]:
         """Check the spec against the cluster's kinds, as each verb does first, and return its targets."""

@@ -103,11 +103,13 @@ class _SpecReader:
         if len(patches) == len(documents):
             with self._checking("merge"):
                 intent.check_merges(patches)
+            with self._checking("adds"):
+                intent.check_adds(patches)
         return tuple(targets)
 
     def _shared_patch(self) -> Patch:
         """Return what all the documents share."""
-        options, merges, removes = self._options, [], []
+        options, merges = self._options, []
         managers = tuple(manager.strip() for manager in options["force_from"] or [])
         if not all(managers):
             advice = "Name each manager as a conflict names it, such as helm."
@@ -115,16 +117,27 @@ class _SpecReader:
         for entry in options["merge"] or []:
             with self._checking("merge"):
                 merges.append(Merge.of(entry))
-        # The option is raw, because Ansible's list type would cut one pointer at its commas.
-        for pointer in options["remove"] if isinstance(options["remove"], list) else filter(None, [options["remove"]]):
-            with self._checking("remove"):
-                if not isinstance(pointer, str):
-                    raise PatchworkError("remove takes a list of pointers, such as [/metadata/labels/team].")
-                removes.append(Pointer.parse(pointer))
-        reason = (options["reason"] or "").strip() or None
         return Patch(
-            options["patch_name"], {}, tuple(merges), tuple(removes), options["force_conflicts"], managers, reason
+            options["patch_name"],
+            {},
+            tuple(merges),
+            removes=self._pointers("remove"),
+            force=options["force_conflicts"],
+            force_from=managers,
+            reason=(options["reason"] or "").strip() or None,
+            adds=self._pointers("adds"),
+            secret_backup=options["secret_backup"],
         )
+
+    def _pointers(self, option: str) -> tuple[Pointer, ...]:
+        """Read an option that is raw, because Ansible's list type would cut one pointer at its commas."""
+        given, pointers = self._options[option], []
+        for pointer in given if isinstance(given, list) else filter(None, [given]):
+            with self._checking(option):
+                if not isinstance(pointer, str):
+                    raise PatchworkError(f"{option} takes a list of pointers, such as [/metadata/labels/team].")
+                pointers.append(Pointer.parse(pointer))
+        return tuple(pointers)
 
     def _patch(self, shared: Patch, document: Object) -> Patch:
         options = self._options

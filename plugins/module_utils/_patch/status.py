@@ -4,24 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Optional
+from typing import NamedTuple, Optional
 
-from .._errors import abbreviate
+from .._errors import PatchworkError, abbreviate
 from .._fields import ownership
 from .._fields.paths import Path, PathSet, leaves
 from .._fields.rendering import render
-from .._fields.values import Object
+from .._fields.values import ABSENT, Object, same
+from .._redact import MASK
 from .model import record
+from .model.edits import Ensure
 from .model.intent import Patch
 from .model.live import Live, open_handovers
+from .model.manifests import HelmReader, manifests_of
 from .model.record import Record, Stamp, UnreadableRecord
-from .plan import dropped, settled
+from .model.step_format import is_hidden
+from .plan import dropped, overridden, settled
+from .plan.owner_intent import Asks, HeldBack
+from .plan.stack import without_patches
 from .policy import note, patterns
 from .policy.policy import BINDING, LABEL, POLICY, Source
 from .policy.revert import revert
 
 INTACT, MISSING, OVERWRITTEN, STALE, OUTDATED = "intact", "missing", "overwritten", "stale", "outdated"
-ORPHANED, FAILED, UNKNOWN = "orphaned", "failed", "unknown"
+ORPHANED, FAILED, UNKNOWN, ADOPTED = "orphaned", "failed", "unknown", "adopted"
 # The most urgent status comes first. Each has one character, for a table of many patches.
 MARKS = {
     FAILED: "F",
@@ -31,10 +37,11 @@ MARKS = {
     OUTDATED: "D",
     ORPHANED: "X",
     UNKNOWN: "?",
+    ADOPTED: "A",
     INTACT: ".",
 }
 BY_URGENCY = tuple(MARKS)
-NO_DRIFT = (INTACT, UNKNOWN)
+NO_DRIFT = (INTACT, ADOPTED, UNKNOWN)
 
 NO_POLICY = "No policy enforces the patch."
 _NO_RECORD = "The patch and its record are gone, as when the owner replaces the object whole."
@@ -43,6 +50,7 @@ _NO_NOTE = (
     "values are too large for the patch's note."
 )
 _CUT_OFF = "Its last task was cut off, so only a part of the patch is on it."
+_ADOPTED = "The owner now asks for every value of the patch, so it can be deleted."
 _SHOWN = 3
 
 
@@ -61,6 +69,13 @@ class StoredPolicy(NamedTuple):
 StoredPolicies = Optional[Sequence[StoredPolicy]]
 
 
+class Surroundings(NamedTuple):
+    """This is what a status depends on besides the object itself."""
+
+    policies: StoredPolicies = None
+    read_helm: HelmReader = lambda _obj: None
+
+
 @dataclass(frozen=True)
 class PatchStatus:
     patch_name: str
@@ -68,24 +83,25 @@ class PatchStatus:
     msg: str = ""
     fields: Sequence[patterns.Pattern] = ()
     overwritten: Sequence[Path] = ()
-    held_back: Sequence[tuple[Path, Any]] = ()
+    held_back: Sequence[HeldBack] = ()
     enforced: bool = False
     subresource: str | None = None
     stamp: Stamp = field(default_factory=Stamp)
 
 
-def statuses(obj: Object, policies: StoredPolicies) -> list[PatchStatus]:
+def statuses(obj: Object, surroundings: Surroundings) -> list[PatchStatus]:
     """Return the status of each patch that has left a trace on the object, or whose policy matches it."""
+    policies = surroundings.policies
     expected = {each.source.patch_name: each for each in policies or () if each.source and each.source.matches(obj)}
     if not (names := patch_names(obj) | set(expected)):
         return []
     records, unreadable = _read_records(obj)
-    live, found = Live.read(obj, "", records), []
+    live, found = Live.read(obj, "", records).with_evidence(surroundings.read_helm), []
     for name in sorted(names):
         owned = ownership.read(obj, Patch(name, {}).manager)
         on_object = leaves(path for owner, paths in owned.items() if not owner.subresource for path in paths)
         if note.is_on(obj, name):
-            found.append(_of_note(live, name, policies))
+            found.append(_of_note(live, name, surroundings))
         elif name in live.records:
             found.append(_of_record(live, name))
         elif name in unreadable:
@@ -104,9 +120,9 @@ def statuses(obj: Object, policies: StoredPolicies) -> list[PatchStatus]:
     return found
 
 
-def status_of(obj: Object | None, name: str, subresource: str | None, policies: StoredPolicies) -> PatchStatus | None:
+def status_of(obj: Object | None, name: str, subresource: str | None, surroundings: Surroundings) -> PatchStatus | None:
     """Return the status of one patch, or None if nothing shows that it belongs on the object."""
-    found = statuses(obj, policies) if obj else []
+    found = statuses(obj, surroundings) if obj else []
     return next((each for each in found if (each.patch_name, each.subresource) == (name, subresource)), None)
 
 
@@ -139,7 +155,7 @@ def _read_records(obj: Object) -> tuple[dict[str, Record], dict[str, str]]:
                 records[name] = kept
         except UnreadableRecord as error:
             unreadable[name] = error.msg
-    return records, unreadable
+    return record.in_order(records), unreadable
 
 
 def _of_record(live: Live, name: str) -> PatchStatus:
@@ -151,16 +167,39 @@ def _of_record(live: Live, name: str) -> PatchStatus:
         for edit in kept.named
         if edit.path in shown and not in_gone(edit.path) and not live.holds(name, edit)
     }
-    found = PatchStatus(name, INTACT, fields=fields, overwritten=list(lost), stamp=kept.stamp)
+    held_back, is_adopted = _against_owner(live, name)
+    found = PatchStatus(name, INTACT, "", fields, list(lost), held_back, stamp=kept.stamp)
     if lost:
         return replace(found, status=OVERWRITTEN, msg=_who_overwrote(live, name, lost))
     if name in open_handovers(live.obj):
         return replace(found, status=MISSING, msg=_CUT_OFF)
-    return replace(found, status=STALE, msg=dropped.describe(gone)) if gone else found
+    if why_stale := dropped.describe(gone) or overridden.describe_record(kept, live.values):
+        return replace(found, status=STALE, msg=why_stale)
+    return replace(found, status=ADOPTED, msg=_ADOPTED) if is_adopted else found
 
 
-def _of_note(live: Live, name: str, policies: StoredPolicies) -> PatchStatus:
-    obj = live.obj
+def _against_owner(live: Live, name: str) -> tuple[list[HeldBack], bool]:
+    """Return what an ordinary patch holds back, and whether its owner asks for all of it too."""
+    kept = live.records[name]
+    try:
+        owners, reverted = without_patches(live)
+        asked, did = owners.values.copy(), reverted[name]
+    except PatchworkError:  # A text can no longer be edited, which an undo will say.
+        return [], False
+    held_back = [
+        HeldBack(step.edit.path, MASK if is_hidden(live.obj, step) else value, did.asks[index] is not Asks.UNKNOWN)
+        for index, step in enumerate(kept.steps)
+        if index in did.restored and index in did.asks and (value := asked.get(step.edit.path)) is not ABSENT
+    ]
+    is_same = (
+        edit.holds(asked) if isinstance(edit, Ensure) else same(asked.get(edit.path), live.values.get(edit.path))
+        for edit in kept.named
+    )
+    return held_back, bool(kept.named) and not (kept.created or did.unknown) and all(is_same)
+
+
+def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
+    obj, policies = live.obj, surroundings.policies
     try:
         kept = note.read(obj, name)
     except UnreadableRecord as error:
@@ -169,7 +208,7 @@ def _of_note(live: Live, name: str, policies: StoredPolicies) -> PatchStatus:
         )
     if not kept:
         raise AssertionError("the object has the note")
-    reverted = revert(obj, name, kept)
+    reverted = revert(obj, name, kept, manifests_of(obj, surroundings.read_helm))
     policy = next((each for each in policies or () if each.name == kept.header.policy), None)
     is_enforced = policies is None or bool(policy and policy.acts_on(obj, name))
     lost, gone = leaves(dict.fromkeys(reverted.overwritten)), kept.header.missing_items(obj)
@@ -179,14 +218,20 @@ def _of_note(live: Live, name: str, policies: StoredPolicies) -> PatchStatus:
         verdict = FAILED if policy and not policy.source else MISSING, (policy and policy.problem) or NO_POLICY
     elif name in open_handovers(obj):
         verdict = MISSING, _CUT_OFF
-    elif gone:
-        verdict = STALE, dropped.describe(gone)
+    elif why_stale := dropped.describe(gone) or overridden.describe(_set_paths(kept), live.values, is_last=True):
+        verdict = STALE, why_stale
     elif kept.is_mixed or (policy and policy.source and policy.source.header.digest != kept.header.digest):
         verdict = OUTDATED, "It has an earlier form of the patch."
+    elif policies is None:
+        verdict = UNKNOWN, "Its policy could not be read."
     else:
-        verdict = (UNKNOWN, "Its policy could not be read.") if policies is None else (INTACT, "")
+        verdict = (ADOPTED, _ADOPTED) if same(reverted.values, live.values.root) else (INTACT, "")
     fields = leaves(rule.path for rule in kept.header.rules)
     return PatchStatus(name, *verdict, fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)
+
+
+def _set_paths(kept: note.Note) -> list[Path]:
+    return [line.path for line in kept.lines if line.mutation.op == note.SET]
 
 
 def _who_overwrote(live: Live, name: str, lost: Mapping[Path, Path]) -> str:

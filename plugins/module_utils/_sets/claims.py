@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from .._errors import PatchworkError
+from .._errors import PatchworkError, abbreviate
+from .documents import Origin
 from .inventory import Inventory, Listing, config_map_name
 from .places import Place
 
@@ -29,6 +30,15 @@ def refuse_claimed(patch_names: Collection[str], others: Sequence[Inventory]) ->
                 f"Give it another patch_name. To move it here without an undo, take it out of {other.set_name}, and "
                 "run that set once with prune: false."
             )
+
+
+def refuse_one_file_of_folder(origin: Origin, orphans: set[str]) -> None:
+    """Refuse a run of one file that would prune the patches in the files beside it."""
+    if beside := orphans.intersection(origin.beside):
+        raise PatchworkError(
+            f"src names only {origin.source}, so the run would prune {abbreviate(beside, 3)}, which other files of its "
+            "folder still have. Give the folder as src. To apply only this file, set prune: false."
+        )
 
 
 def announced(listed: Listing, wanted: Listing) -> Listing:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .._errors import PatchworkError
@@ -23,6 +24,7 @@ class Origin:
     is_file: bool = False
     line: int | None = None
     option_lines: dict[str, int] = field(default_factory=dict)
+    beside: Sequence[str] = ()  # Where `src` is one file, the others of its folder may have these patches.
 
     def at(self, option: str | None = None) -> str:
         line = self.option_lines.get(option or "", self.line)

@@ -12,8 +12,9 @@ from .._patch.model import record
 from .._patch.model.intent import Patch
 from .._patch.model.record import Stamp
 from .._patch.ordinary.execute import Outcome
+from .._patch.ordinary.targets import key
 from .._patch.spec import PatchSpec
-from .._patch.status import FAILED, INTACT, MISSING, OUTDATED, OVERWRITTEN, STALE, StoredPolicies, status_of
+from .._patch.status import FAILED, INTACT, MISSING, OUTDATED, OVERWRITTEN, STALE, Surroundings, status_of
 
 NOT_THERE = "The patch is not on it."
 _SHOWN = 3
@@ -25,14 +26,16 @@ class Finding(NamedTuple):
     text: str = ""
 
 
-def of_outcome(outcome: Outcome, spec: PatchSpec, policies: StoredPolicies) -> Finding:
+def of_outcome(outcome: Outcome, spec: PatchSpec, surroundings: Surroundings) -> Finding:
     """Return what the run found on one target, which is not what it left."""
     label, obj = outcome.target.label, as_found(outcome)
     if spec.ends_patch:
         ending = Finding(OUTDATED, label, f"The patch is on it, and its state is now {spec.state}.")
         return Finding(FAILED, label, outcome.msg) if outcome.failed else ending if outcome.changed else Finding(INTACT)
-    found = status_of(obj, spec.name, spec.subresource, policies)
+    found = status_of(obj, spec.name, spec.subresource, surroundings)
     status, text = (found.status, found.msg) if found else (MISSING, NOT_THERE)
+    if predecessor := outcome.target.patch.succeeds.get(key(outcome.target)):
+        status, text = MISSING, f"It has the patch under the name {predecessor}."
     if outcome.failed:
         has_lost_its_note = found and spec.enforce and status == MISSING
         if not (status == STALE or has_lost_its_note or (status == OVERWRITTEN and outcome.conflicts)):

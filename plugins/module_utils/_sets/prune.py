@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._errors import PatchworkError
 from .._fields.values import Object
@@ -12,7 +12,9 @@ from .._patch.enforced.policies import Policies
 from .._patch.model.intent import Patch
 from .._patch.model.selection import Selection
 from .._patch.spec import PatchSpec, TargetSpec
+from . import succession
 from .finder import Finder
+from .members import Member
 from .places import Place
 from .steps import Runner, SetStep
 
@@ -25,6 +27,7 @@ class Leftovers:
     candidates: list[Place] = field(default_factory=list)  # objects that had its name before any patch was written
     strays: dict[Place, Object] = field(default_factory=dict)  # those that have it, and are no longer its targets
     policies: list[Place] = field(default_factory=list)  # enforced places that the set has left
+    successors: dict[Place, str] = field(default_factory=dict)  # These take it over on an object.
     steps: list[SetStep] = field(default_factory=list)
     error: str | None = None
     kept_because: str | None = None
@@ -80,16 +83,38 @@ class Pruner:
             found.strays.clear()
             self._give_up(found, error)
 
-    def end_policies(self, found: Leftovers) -> None:
-        """End the policies by the targets that they were made for, which also works where no object is left."""
+    def end_policies(self, found: Leftovers, wanted: Sequence[Place]) -> None:
+        """End the policies by the targets that they were made for, which also works where no object is left.
+
+        Where a patch that is `wanted` may take the objects over, they keep their values until that has run.
+        """
         for place in found.policies:
             if resource := self._finder.resource(place):
                 target = TargetSpec(
                     resource.kind, resource.api_version, place.selection(resource), Patch(found.name, {})
                 )
-                self._undo(found, PatchSpec(found.name, (target,), "absent", enforce=True))
+                lifts = any(map(place.may_overlap, wanted))
+                self._undo(found, PatchSpec(found.name, (target,), "absent", enforce=True), lifts)
             else:
                 self._undo(found, PatchSpec(found.name, (), "absent", enforce=True, everywhere=True))
+
+    def find_successors(self, found: Leftovers, members: Collection[Member], taken_over: Sequence[Place]) -> None:
+        wanted = [place for member in members if member.name != found.name for place in member.wanted]
+        try:
+            if any(step.lifts and step.changed for step in found.steps):  # The policy may have patched more meanwhile.
+                seen = Finder(self._runner.client).objects_in([place.reach for place in found.policies])
+                patched = [each.place for each in seen if found.name in each.patch_names]
+                found.candidates = list(dict.fromkeys([*found.candidates, *patched]))
+            for place in found.candidates:
+                if any(map(place.may_overlap, wanted)) and not any(map(place.may_overlap, taken_over)):
+                    obj = self._finder.read(place)
+                    if obj and (successor := succession.pass_on(found.name, place, obj, members)):
+                        found.successors[place] = successor
+        except PatchworkError as error:
+            self._give_up(found, error)
+
+    def matches_nothing(self, place: Place) -> bool:
+        return not self._finder.objects_in([place])
 
     def undo_strays(self, found: Leftovers) -> None:
         """Undo the patch on its strays. The status goes first, as an undo can delete its object."""
@@ -104,13 +129,13 @@ class Pruner:
         except PatchworkError:
             return True
 
-    def _undo(self, found: Leftovers, spec: PatchSpec) -> None:
+    def _undo(self, found: Leftovers, spec: PatchSpec, lifts: bool = False) -> None:
         try:
             step = self._runner.prepare(spec)
         except PatchworkError as error:
             self._give_up(found, error)
         else:
-            found.steps.append(self._runner.perform(step))
+            found.steps.append(self._runner.perform(replace(step, lifts=lifts)))
 
     def _give_up(self, found: Leftovers, error: PatchworkError) -> None:
         found.error = f"It was not pruned, because its objects could not be read. {error.msg}"

@@ -21,6 +21,8 @@ class SetStep:
     target_sets: list[TargetSet] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     changes: ChangeSet = field(default_factory=ChangeSet)
+    succeeds: dict[str, str] = field(default_factory=dict)  # This has its earlier name, by the key of a target.
+    lifts: bool = False  # It removes only the policies.
     error: str | None = None  # This says why it came to no target.
     changed_before_error: bool = False  # It had changed a policy by then.
     not_previewed: str | None = None  # This says why check mode cannot tell what it would do.
@@ -54,18 +56,19 @@ class Runner:
     """After a failure a runner asks whether the server still answers, so that a dead one costs only one timeout."""
 
     def __init__(self, patcher: Patcher) -> None:
-        self._patcher, self.client, self.check_mode = patcher, patcher.client, patcher.check_mode
+        self.patcher, self.client, self.check_mode = patcher, patcher.client, patcher.check_mode
         self.outage = Outage()
 
     def prepare(self, spec: PatchSpec) -> SetStep:
         step = SetStep(spec)
-        step.target_sets = self._patcher.resolve(spec, step.warnings.append)
+        step.target_sets = self.patcher.resolve(spec, step.warnings.append)
         return step
 
     def perform(self, step: SetStep) -> SetStep:
         try:
             self.outage.check()
-            step.changes, step.error = self._patcher.run(step.spec, step.warnings.append), None
+            verb = self.patcher.lift if step.lifts else self.patcher.run
+            step.changes, step.error = verb(step.spec, step.warnings.append), None
         except PatchworkError as error:
             step.error, step.changed_before_error = error.msg, bool(error.result.get("changed"))
         if step.failed:
@@ -79,7 +82,7 @@ class Runner:
         self.perform(step)
         outcomes = [changed.get(step.place_of(outcome), outcome) for outcome in step.outcomes]
         policies = {**step.changes.policies, **first.policies}
-        step.changes = replace(step.changes, outcomes=outcomes, policies=policies, found_policies=first.found_policies)
+        step.changes = replace(step.changes, outcomes=outcomes, policies=policies, found=first.found)
 
     def notice_outage(self) -> None:
         with contextlib.suppress(PatchworkError):

@@ -11,8 +11,10 @@ from .._errors import PatchworkError
 from .._fields.ownership import MANAGER_PREFIX
 from .._patch.ordinary.context import Warn
 from .._patch.ordinary.execute import Outcome
+from .._patch.policy import note
 from .._patch.verbs.change_set import ChangeSet
 from . import claims
+from .contradictions import refuse_contradictions
 from .inventory import Inventory, Listing
 from .members import Member
 from .places import Place
@@ -36,6 +38,9 @@ class Sync:
         unreadable = self._read()
         names = [member.name for member in members]
         claims.refuse_claimed(names, self._others)
+        refuse_contradictions(members, self._runner.patcher)
+        if self._prunes:
+            claims.refuse_one_file_of_folder(members[0].origin, set(self.listed).difference(names))
         is_claiming = any(member.wanted and member.name not in self.listed for member in members)
         if unreadable and is_claiming:
             raise PatchworkError(f"A new patch could belong to another set. {unreadable[0]}")
@@ -52,8 +57,7 @@ class Sync:
         self._read()
         named = {member.name: member.wanted for member in members if not claims.taken_over(member.name, self._others)}
         announced = claims.announced(claims.united(self.listed, named), {})
-        if self._store.exists:
-            self._store.write(announced)
+        self._store.write(announced, only_with_lock=not self._store.exists)
         self._converge(announced)
 
     def _read(self) -> list[str]:
@@ -67,12 +71,17 @@ class Sync:
 
     def _converge(self, announced: Listing) -> None:
         self.leftovers = {name: self._survey(name, places) for name, places in announced.items()}
-        # A policy holds its fields against every other patch, so it goes before its successor comes.
+        wanted = [place for member in self.members.values() for place in member.wanted]
         for found in self.leftovers.values():
-            if self._prunes and not found.error:
-                self._pruner.end_policies(found)
+            if self._prunes and not found.error and not self._has_lost_its_targets(found, announced[found.name]):
+                # A policy holds its fields against every other patch, so it goes before its successor comes.
+                self._pruner.end_policies(found, wanted)
+                if any(place.left for place in announced[found.name]):
+                    self._pruner.find_successors(
+                        found, self.members.values(), claims.taken_over(found.name, self._others)
+                    )
         for member in self.members.values():
-            for step in member.steps:
+            for step in (step for step in member.steps if not step.error):
                 if self._runner.perform(step).failed and self._runner.check_mode:
                     self._excuse_for_policies(step)
         for found in self.leftovers.values():
@@ -83,6 +92,23 @@ class Sync:
         for step in postponed:
             self._resume(step)
         self._settle(announced)
+
+    def _has_lost_its_targets(self, found: Leftovers, places: Sequence[Place]) -> bool:
+        """Fail a patch whose changed selector matches nothing, since a slip in it would prune the patch everywhere."""
+        member = self.members.get(found.name)
+        if not (member and found.candidates and any(place.left for place in places)):
+            return False
+        for step in (step for step in member.steps if not step.spec.ends_patch and step.spec.if_missing != "skip"):
+            try:
+                selectors = [place for place in step.places if place.labels or place.fields]
+                if unmatched := next(filter(self._pruner.matches_nothing, selectors), None):
+                    step.error = (
+                        f"Its targets have changed to {unmatched}, and there is none, so it is not pruned from those "
+                        "that it had. Correct the selectors, or accept this with if_missing: skip."
+                    )
+            except PatchworkError as error:
+                step.error = error.msg
+        return member.failed
 
     def _survey(self, name: str, places: Sequence[Place]) -> Leftovers:
         member = self.members.get(name)
@@ -107,7 +133,8 @@ class Sync:
         member = self.members.get(found.name)
         has_all_targets = not member or not any(step.error or step.not_previewed for step in member.steps)
         if has_all_targets:
-            targets = member.reached if member else ()
+            passed_on = (place for place, name in found.successors.items() if not self.members[name].failed)
+            targets = {*(member.reached if member else ()), *passed_on}
             self._pruner.confirm(found, targets, claims.taken_over(found.name, self._others))
 
     def _is_postponed(self, step: SetStep) -> bool:
@@ -119,6 +146,8 @@ class Sync:
         place, leftovers = step.place_of(outcome), self.leftovers.values()
         leaving = {MANAGER_PREFIX + each.name: each.name for each in leftovers if place in each.strays}
         managers = {conflict.manager for conflict in outcome.conflicts}
+        # The note of a patch whose policy is gone still holds its fields.
+        managers |= {manager for manager, name in leaving.items() if outcome.last and note.is_on(outcome.last, name)}
         return sorted(leaving[manager] for manager in managers) if managers <= set(leaving) else []
 
     def _prune(self, found: Leftovers, postponed: Sequence[SetStep]) -> None:
@@ -154,7 +183,7 @@ class Sync:
         if not self._runner.check_mode and self._has_patched() and self._store.reassert(announced):
             self._warn("Another run of this set has written its inventory meanwhile. Run the set once more.")
         else:
-            self._store.write(remaining)
+            self._store.finish(remaining)
 
     def _has_patched(self) -> bool:
         return any(step.changed for member in self.members.values() for step in member.steps)

@@ -103,7 +103,9 @@ def _manager(owner: ownership.Owner, paths: Iterable[Path]) -> Object:
 
 
 def _patch(patch: status.PatchStatus) -> Object:
-    held_back = [{"field": render(path), "value": value} for path, value in patch.held_back]
+    held_back = [
+        {"field": render(path), "value": value, "certain": certain} for path, value, certain in patch.held_back
+    ]
     return {
         "patch_name": patch.patch_name,
         "subresource": patch.subresource,

@@ -41,10 +41,11 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     store = Store(client, params["name"], params["inventory_namespace"], run.check_mode)
     sync, failure = Sync(runner, store, run.warn, prunes=params["prune"] or is_absent), None
     try:
-        if is_absent:
-            sync.undo(_served_members(patches, runner))
-        else:
-            sync.apply([member_of(name, patches[name], runner) for name in patches])
+        with store.locking(run.warn):
+            if is_absent:
+                sync.undo(_served_members(patches, runner))
+            else:
+                sync.apply([member_of(name, patches[name], runner) for name in patches])
     except PatchworkError as error:
         failure = error.msg
     entries = _entries(sync, run)
@@ -53,7 +54,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     failure = " ".join(filter(None, (_failed_patches(entries), failure)))
     result = {
         "changed": changed,
-        "in_sync": not (changed or failure) and all(entry["status"] == status.INTACT for entry in entries),
+        "in_sync": not (changed or failure) and all(entry["status"] in status.NO_DRIFT for entry in entries),
         "patches": entries,
         **({"diff": diffs} if run.diff else {}),
     }
@@ -114,7 +115,7 @@ def _failed_patches(entries: list[Result]) -> str:
 
 
 def _warn_of_adoption(set_name: str, sync: Sync, entries: list[Result], run: Run) -> None:
-    was_there = (status.INTACT, status.OVERWRITTEN, status.STALE, status.OUTDATED)
+    was_there = (status.INTACT, status.ADOPTED, status.OVERWRITTEN, status.STALE, status.OUTDATED)
     adopted = [entry["patch_name"] for entry in entries if entry["status"] in was_there and entry["applied_at"]]
     if adopted and not sync.listed:
         run.warn(
@@ -129,7 +130,7 @@ def _summary(entries: list[Result], store: Store, is_absent: bool) -> str:
     if not entries:
         return f"There was nothing to undo. The set has no inventory {store.name}." if is_absent else ""
     counts = ", ".join(f"{statuses.count(each)} {each}" for each in status.BY_URGENCY if each in statuses)
-    is_only_the_inventory = store.changed and set(statuses) == {status.INTACT}
+    is_only_the_inventory = store.changed and set(statuses) <= set(status.NO_DRIFT)
     return f"Found {counts}." + " The inventory was missing or out of date." * is_only_the_inventory
 
 

@@ -33,7 +33,8 @@ def result_of(spec: PatchSpec, change_set: ChangeSet, run: Run, return_object: b
 def _hide_secrets(outcomes: list[Outcome], run: Run) -> None:
     for outcome in outcomes:
         asked = {**outcome.target.resource.type_meta, "metadata": {}, **outcome.target.patch.body}
-        for obj in (asked, outcome.before, outcome.last):
+        backed_up = {**outcome.target.resource.type_meta, "metadata": {}, "data": dict(enumerate(outcome.secrets))}
+        for obj in (asked, backed_up, outcome.before, outcome.last):
             run.secrets.update(report.secret_values(obj or {}))
 
 

@@ -27,7 +27,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
 
 
 def _entry(obj: Object) -> Object:
-    enforced = {patch.patch_name: patch.enforced for patch in status.statuses(obj, None)}
+    enforced = {patch.patch_name: patch.enforced for patch in status.statuses(obj, status.Surroundings())}
     return {"name": obj["metadata"]["name"], "patches": enforced, "object": obj}
 
 

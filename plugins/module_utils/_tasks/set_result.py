@@ -7,7 +7,17 @@ from dataclasses import replace
 
 from .._fields.values import Object
 from .._patch.enforced.policies import CREATED
-from .._patch.status import FAILED, INTACT, MISSING, NO_POLICY, ORPHANED, OUTDATED, STALE, status_of
+from .._patch.status import (
+    FAILED,
+    MISSING,
+    NO_DRIFT,
+    NO_POLICY,
+    ORPHANED,
+    OUTDATED,
+    STALE,
+    Surroundings,
+    status_of,
+)
 from .._redact import scrub
 from .._sets import drift
 from .._sets.drift import Finding
@@ -40,7 +50,7 @@ def patch_entry(name: str, member: Member | None, leftovers: Leftovers, run: Run
         "msg": scrub(drift.message_of(findings), run.secrets),
         "changed": changed,
         "failed": failed,
-        "mended": status != INTACT and not remains and not any(_stays_stale(step) for step, _result in own),
+        "mended": status not in NO_DRIFT and not remains and not any(_stays_stale(step) for step, _result in own),
         "objects": [entry for result in results for entry in result["objects"]],
         "policies": [policy for result in results for policy in result["policies"]],
         **stamp,
@@ -50,14 +60,14 @@ def patch_entry(name: str, member: Member | None, leftovers: Leftovers, run: Run
 
 
 def _of_own_step(step: SetStep, result: Result) -> list[Finding]:
-    findings = [drift.of_outcome(outcome, step.spec, step.changes.found_policies) for outcome in step.outcomes]
+    findings = [drift.of_outcome(outcome, step.spec, step.changes.found) for outcome in step.outcomes]
     if result.get("failed") and not any(outcome.failed for outcome in step.outcomes):
         return [*findings, Finding(FAILED, text=result["msg"])]
     if step.not_previewed:
         return [Finding(MISSING, text=step.not_previewed)]
     if CREATED in step.changes.policies.values() and not any(map(drift.as_found, step.outcomes)):
         return [Finding(MISSING, text=NO_POLICY)]
-    if step.changes.policies and drift.most_urgent(findings) == INTACT:
+    if step.changes.policies and drift.most_urgent(findings) in NO_DRIFT:
         return [Finding(OUTDATED, text=_OTHER_POLICY)]
     return findings + _of_unmatched(step)
 
@@ -83,13 +93,17 @@ def _result_of(step: SetStep, name: str, run: Run) -> Result:
 
 def _stays_stale(step: SetStep) -> bool:
     """Say whether a part of the patch has nothing to act on after the step either."""
-    left = (status_of(outcome.last, step.spec.name, step.spec.subresource, None) for outcome in step.outcomes)
+    left = (status_of(outcome.last, step.spec.name, step.spec.subresource, Surroundings()) for outcome in step.outcomes)
     return any(each and each.status == STALE for each in (*_of_unmatched(step), *left))
 
 
 def _of_pruning(leftovers: Leftovers, undos: list[tuple[SetStep, Result]], is_member: bool) -> list[Finding]:
     status, text = (OUTDATED, _NO_LONGER_A_TARGET) if is_member else (ORPHANED, _HAS_LEFT)
     findings = [Finding(status, str(place), text) for place in (*leftovers.policies, *leftovers.strays)]
+    for place, successor in leftovers.successors.items():
+        findings += (
+            [] if place in leftovers.strays else [Finding(status, str(place), f"It passes to the patch {successor}.")]
+        )
     if not (findings or is_member or leftovers.error):
         findings.append(Finding(status, text=f"{_HAS_LEFT} Nothing of it is left for this set to undo."))
     if leftovers.kept_because:
@@ -107,5 +121,5 @@ def _stamp(name: str, member: Member | None, leftovers: Leftovers, run: Run) -> 
         for step in steps
         for outcome in sorted(step.outcomes, key=lambda outcome: outcome.changed == run.check_mode)
     ]
-    found = (status_of(obj, name, None, None) for obj in (*objects, *leftovers.strays.values()))
+    found = (status_of(obj, name, None, Surroundings()) for obj in (*objects, *leftovers.strays.values()))
     return drift.stamp_of(itertools.islice((each.stamp for each in found if each), 1))

@@ -23,7 +23,7 @@ _DECODER = json.JSONDecoder()
 
 def read(text: str) -> Any:
     """The text's value, or None if it is blank. The result is shared, so it must not be changed."""
-    root = _parse(nodes.split_bom(text)[1])
+    root = parse(nodes.split_bom(text)[1])
     return root.value if root else None
 
 
@@ -40,7 +40,7 @@ def rewrite(text: str, value: Any) -> str:
 
 
 def _edit(text: str, value: Any) -> str:
-    root = _parse(text)
+    root = parse(text)
     if root is None:
         return text + _flow(text, None).write(value, "", True) + newline_of(text)
     if value is None:
@@ -67,7 +67,7 @@ def _flow(text: str, root: TextNode | None) -> Flow:
 
 
 @lru_cache(maxsize=nodes.CACHED_TEXTS)
-def _parse(text: str) -> TextNode | None:
+def parse(text: str) -> TextNode | None:
     start = match_end(_SPACE, text, 0)
     if start == len(text):
         return None

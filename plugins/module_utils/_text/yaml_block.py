@@ -75,7 +75,7 @@ class BlockEditor:
                 continue
             entry = entries[step.position]
             pieces.append(text[done : entry.start - column])
-            done = self._entry_end(entry, column)
+            done = entry_end(text, entry, column)
             if not isinstance(step, Delete):
                 pieces.append(" " * column + self._edit_entry(entry, step.value, column, done))
                 neighbour, after_block_scalar = entry.node, last_leaf(entry.node).form in BLOCK_SCALARS
@@ -91,13 +91,6 @@ class BlockEditor:
         while start and self.text.startswith(" " * column + "#", above := line_start(self.text, start - 1)):
             start = above
         return start or first_line
-
-    def _entry_end(self, entry: Entry, column: int) -> int:
-        """The end of the entry's last line, or of the comments below it that are indented further."""
-        end = next_line(self.text, entry.node.end)
-        while (comment := _NEXT_COMMENT.match(self.text, end)) and len(comment[1]) > column:
-            end = comment.end()
-        return end
 
     def _edit_entry(self, entry: Entry, value: Any, column: int, end: int) -> str:
         if same(entry.node.value, value):
@@ -143,6 +136,14 @@ class BlockEditor:
     def _text_column(self, node: TextNode) -> int:
         first_text = _FIRST_TEXT.search(self.text, node.start, node.end) if node.form in BLOCK_SCALARS else None
         return len(first_text[0]) if first_text else 0
+
+
+def entry_end(text: str, entry: Entry, column: int) -> int:
+    """Return the end of the entry's last line, or of the comments below it that are indented further."""
+    end = next_line(text, entry.node.end)
+    while (comment := _NEXT_COMMENT.match(text, end)) and len(comment[1]) > column:
+        end = comment.end()
+    return end
 
 
 def last_leaf(node: TextNode) -> TextNode:

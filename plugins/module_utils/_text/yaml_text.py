@@ -24,6 +24,11 @@ def read(text: str) -> Any:
     return json_text.read(text) if _is_json(text) else parse(split_bom(text)[1]).value
 
 
+def root_of(text: str) -> TextNode:
+    """Return the nodes of a YAML or JSON text that has no byte order mark."""
+    return (json_text.parse(text) if _is_json(text) else None) or parse(text)
+
+
 def rewrite(text: str, value: Any) -> str:
     """The text, changed as little as possible so that it reads as `value`."""
     if _is_json(text):

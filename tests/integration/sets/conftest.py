@@ -7,7 +7,8 @@ from tests.support.tasks import run_task
 
 
 @pytest.fixture(autouse=True)
-def _no_sets_left(api):
+def _no_sets_left(api, monkeypatch):
+    monkeypatch.setattr("plugins.module_utils._sets.run_lock.LEASE_SECONDS", 0)  # Many tests kill a run.
     yield
     forget_sets(api)
 

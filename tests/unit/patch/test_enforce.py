@@ -153,6 +153,12 @@ def test_a_policys_source_is_read_back():
         (r'["\x01\a\v\\x01\"\u2028\U000e0001"]', '\x01\a\v\\x01"\u2028\U000e0001', False),
         ("[0.1234567891]", 0.1234567891, False),
         ('[{"a":[null, true, 0.500000]}]', {"a": [None, True, 0.5]}, True),
+        (
+            r'[{"a":[0.123457], "b":0.000000}, "[\"a\", \"0.1234567\"]", "[\"b\", \"1e-07\"]"]',
+            {"a": [0.1234567], "b": 1e-7},
+            False,
+        ),
+        (r'[{"a":[0.000000]}, "[\"a\", \"1e-08\"]", "[\"a\", \"1e-07\"]"]', {"a": [0.0]}, True),
     ],
 )
 def test_a_held_back_value_is_read_as_cel_wrote_it(written, value, is_rounded):
@@ -160,6 +166,6 @@ def test_a_held_back_value_is_read_as_cel_wrote_it(written, value, is_rounded):
     site = json.dumps({"op": "set", "path": ["spec", "free", "a"], "value": "ours"})
     obj = gadget(free={"a": "ours"})
     obj["metadata"]["annotations"] = {note.key("p"): f"{header}\nid\t{site}\t{written}"}
-    reverted = revert(obj, "p", note.read(obj, "p"))
+    reverted = revert(obj, "p", note.read(obj, "p"), ())
     assert (reverted.values["spec"], bool(reverted.rounded)) == ({"free": {"a": value}}, is_rounded)
     assert note.read({**obj, "kind": "ReplicaSet"}, "p") is None

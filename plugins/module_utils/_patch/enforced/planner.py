@@ -53,6 +53,7 @@ class NotedPlanner(Planner):
 
     def apply(self) -> Plan:
         view = self._view()
+        view.refuse_unknown()
         planner = UnpatchedPlanner(self._context, self._target, self._obj, view)
         with planner.explaining_refusals():
             plan = planner.ordinary()
@@ -61,6 +62,7 @@ class NotedPlanner(Planner):
 
     def undo(self) -> Plan:
         view = self._view()
+        view.refuse_unknown()
         self._end_policies()
         return replace(self._write_exactly(view, view.obj), warnings=view.warnings)
 
@@ -83,7 +85,7 @@ class NotedPlanner(Planner):
         return plan if plan.write else self._write_exactly(view, view.obj)
 
     def _view(self) -> OwnersView:
-        return OwnersView.of(self._obj, self._name)
+        return OwnersView.of(self._obj, self._name, self._context.releases.read)
 
     def _end_policies(self) -> None:
         self._enforcement.remove_for(self._target, self._obj)
@@ -120,7 +122,7 @@ class EnforcingPlanner(NotedPlanner):
         if is_current and (enforcement.check_mode or not is_new_policy):
             return Plan(None, self._obj)
         if enforcement.check_mode and rehearsal:
-            plan = Plan(probe.touch(self._obj), writes.compose(view.obj, content(rehearsal.result), {}))
+            plan = Plan(probe.touch(self._obj, self._name), writes.compose(view.obj, content(rehearsal.result), {}))
         else:
             plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
         if is_current or not rehearsal:
@@ -146,7 +148,7 @@ class EnforcingPlanner(NotedPlanner):
         if view.obj is not self._obj:
             return self._write_exactly(view, patched)
         self._touched_for = header
-        return Plan(probe.touch(self._obj), patched)
+        return Plan(probe.touch(self._obj, self._name), patched)
 
     def amendment(self, plan: Plan, stored: Object) -> Plan | None:
         """Write again if the first write went to an API server that did not have the policy yet."""

@@ -51,7 +51,7 @@ def scope_of(targets: TargetSet) -> Scope:
 
 
 def rehearse(context: PatchContext, target: Target, obj: Object, found: ItemFacts) -> Rehearsal:
-    planner = UnpatchedPlanner(context, target, obj, OwnersView.of(obj, target.patch.name))
+    planner = UnpatchedPlanner(context, target, obj, OwnersView.of(obj, target.patch.name, context.releases.read))
     with planner.explaining_refusals():
         return planner.rehearsal(found)
 
@@ -85,7 +85,7 @@ class Preparer:
             )
         if not objects:
             warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
-        views = _each(objects, lambda obj: OwnersView.of(obj, self._patch.name))
+        views = _each(objects, lambda obj: OwnersView.of(obj, self._patch.name, self._context.releases.read))
         controllers.refuse_loops(
             self._context.client, self._targets, self._rules, [view.obj for view in views.values()]
         )
@@ -95,9 +95,9 @@ class Preparer:
             return self._tried(unchanged, objects, self._rehearsed(behind, unchanged.source.findings))
         checks.refuse_alike_items(self._rules, (view.obj for view in views.values()))
         earlier_items = self._earlier.findings.owners_items if self._earlier else frozenset()
-        found = ItemFacts(
-            findings.owners_items(self._rules, [Document(view.obj) for view in views.values()], earlier_items)
-        )
+        unpatched = [Document(view.obj) for view in views.values()]
+        owners_items = findings.owners_items(self._rules, unpatched, earlier_items, self._patch.adds)
+        found = ItemFacts(owners_items, own_parts=findings.own_parts(self._rules, unpatched))
         self._compiled(found, Stamp())  # Its refusals say more than a rehearsal's.
         rehearsals = self._rehearsed(objects, found)
         edits = (edit for rehearsal in rehearsals.values() for edit in rehearsal.edits)

@@ -19,7 +19,7 @@ from ..plan.writes import Write
 from ..policy import note
 from ..policy.note import Header
 from ..policy.owners_view import OwnersView
-from ..policy.policy import PROBE_MANAGER
+from ..policy.policy import probe_manager
 
 PATIENCE_SECONDS = 30
 Seen = TypeVar("Seen")
@@ -29,10 +29,10 @@ class NoEffect(PatchworkError):
     """A policy did not start or stop acting in time."""
 
 
-def touch(obj: Object) -> Write:
+def touch(obj: Object, patch_name: str) -> Write:
     """Return an update that changes nothing, so that the policy acts and every field keeps its owner."""
     guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]}
-    return Write(writes.JSON_PATCH, [guard], manager=PROBE_MANAGER)
+    return Write(writes.JSON_PATCH, [guard], manager=probe_manager(patch_name))
 
 
 def has_header(obj: Object, name: str, header: Header) -> bool:
@@ -91,5 +91,5 @@ class Probe:
         return seen
 
     def _dry_run(self, target: Target, write: Write) -> Object:
-        probe = Write(write.verb, write.body, manager=PROBE_MANAGER)
+        probe = Write(write.verb, write.body, manager=probe_manager(target.patch.name))
         return send(self._client, target, probe, dry_run=True) or {}

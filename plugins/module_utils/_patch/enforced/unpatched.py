@@ -38,6 +38,7 @@ class UnpatchedPlanner(Planner):
     def __init__(self, context: PatchContext, target: Target, stored: Object, view: OwnersView) -> None:
         super().__init__(context, target, view.obj, checks.guard_of(stored, target.patch.name))
         self._stored, self._view = stored, view
+        self._already_on = {*view.ordinary_fields, *(line.path for line in (view.note.lines if view.note else ()))}
 
     def ordinary(self) -> Plan:
         """Plan the ordinary patch. Items keep their places, so that turning enforce off starts no rollout."""

@@ -15,8 +15,6 @@ from ..._fields.segments import Value
 from .edits import Edit, EnsureItem, SetField
 from .list_items import followers, refuse_repeats
 
-_SWITCH_VALUES = ("true", "false")
-
 
 def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic: Path) -> Iterator[Edit]:
     """Return the edits of a command line. `by_name` replaces a flag's value, and otherwise it may repeat."""
@@ -24,7 +22,7 @@ def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic
         if not isinstance(word, str):
             raise not_a_string(render((*path, position)), word)
     end = words.index(flags.END_OF_FLAGS) if flags.END_OF_FLAGS in words else len(words)
-    entries = list(flags.entries(words[:end]))
+    entries = [("=".join(entry),) if flags.is_switch(entry) else entry for entry in flags.entries(words[:end])]
     segments: list[ItemSegment] = [
         FlagName(name) if by_name and (name := flags.flag_name(entry[0])) else Flag(entry) for entry in entries
     ]
@@ -62,10 +60,10 @@ def _replacement(entry: list[str], flag: FlagName, present: Items, path: Path) -
     if (place := flag.find(present)) is None:
         return entry
     found: list[str] = present.values[place]
-    if "=".join(found) == "=".join(entry):
+    if "=".join(found) == "=".join(entry) and not flags.is_switch(entry):
         return found
-    is_switch = "=".join(entry).partition("=")[2].lower() in _SWITCH_VALUES or entry == [flag.name]
-    if is_switch and len(found) == 2 and found[1].lower() not in _SWITCH_VALUES:
+    is_switch = flags.is_switch(entry) or entry == [flag.name]
+    if is_switch and len(found) == 2 and found[1].lower() not in flags.SWITCH_VALUES:
         raise PatchworkError(
             f"In {render(path)}, the word after {flag.name} can be its value, or an argument of its own. Leave by out, "
             f"and list in remove either {render((*path, Flag(tuple(found))))}, which takes both words, or "

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ..._fields.blocks import Block
 from ..._fields.document import Document
 from ..._fields.paths import ItemSegment, Path
 from ..._fields.segments import Key
@@ -17,6 +18,7 @@ class Digest:
     """A digest stands in a record for a large value, which undo has only to recognise."""
 
     sha256: str
+    own_parts: frozenset[str] = field(default=frozenset(), compare=False)  # See `parts.own_parts`.
 
     @classmethod
     def of(cls, value: Any) -> Digest:
@@ -49,6 +51,8 @@ class Edit:
         current = values.get(self.path)
         if self.value is HIDDEN:
             return current is not ABSENT
+        if isinstance(block := self.path[-1], Block) and block.within is not None and self.value is not ABSENT:
+            return block.reads_as(current)
         return Digest.of(current) == self.value if isinstance(self.value, Digest) else same(current, self.value)
 
     def owned_fields(self) -> list[Path]:

@@ -7,14 +7,16 @@ import functools
 import hashlib
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._errors import PatchworkError, not_a_string
 from ..._fields.content import RECORD_PREFIX, SERVER_METADATA, content, is_bookkeeping, with_annotations
 from ..._fields.document import Document
 from ..._fields.ownership import MANAGER_PREFIX
-from ..._fields.pointer import Pointer
+from ..._fields.paths import PathSet, without_items
+from ..._fields.pointer import EVERY, Pointer, is_position, selector
 from ..._fields.rendering import render_in
 from ..._fields.values import ABSENT, Object, canonical, walk
 from . import wildcards
@@ -36,6 +38,9 @@ class Patch:
     force: bool = False
     force_from: tuple[str, ...] = ()  # where it is given, only these managers' fields may be taken
     reason: str | None = None
+    adds: tuple[Pointer, ...] = ()  # These list items are meant to be new.
+    secret_backup: bool = True
+    succeeds: Mapping[str, str] = field(default_factory=dict)  # This has its earlier name, by the key of a target.
 
     @property
     def manager(self) -> str:
@@ -44,7 +49,8 @@ class Patch:
     @functools.cached_property
     def digest(self) -> str:
         merges = [merge.intent for merge in self.merges]
-        text = canonical([self.body, merges, [pointer.text for pointer in self.removes]])
+        adds = [[pointer.text for pointer in self.adds]] if self.adds else []
+        text = canonical([self.body, merges, [pointer.text for pointer in self.removes], *adds])
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
     def digest_on(self, obj: Object) -> str | None:
@@ -57,6 +63,15 @@ class Patch:
     @functools.cached_property
     def _wildcard_lists(self) -> set[str]:
         return wildcards.list_names(self.body, (merge.pointer for merge in self.merges))
+
+    @functools.cached_property
+    def field_names(self) -> PathSet:
+        """Return the paths of what it sets and removes, without their list items, for a rough comparison."""
+        values = (path for path, value in walk(self.body) if not (value and isinstance(value, (dict, list))))
+        paths = [path for path in values if path[-1] != "name" or not isinstance(path[-2:][0], int)]
+        for pointer in self.removes:
+            paths.append(tuple(it for it in pointer.tokens if not (it == EVERY or "=" in it or is_position(it))))
+        return PathSet(map(without_items, paths))
 
     def outside_texts(self, pointer: Pointer) -> Pointer:
         """Return the pointer as far as the server's schema goes."""
@@ -100,6 +115,17 @@ def check_merges(patches: list[Patch]) -> None:
         if not any(uses):
             raise PatchworkError(
                 f"merge names {merges[0].pointer.text}, where the definition has nothing. Correct the path."
+            )
+
+
+def check_adds(patches: list[Patch]) -> None:
+    """Refuse a pointer of `adds` that names no list item of any document by its fields."""
+    for pointer in patches[0].adds if patches else ():
+        places = [place for patch in patches for place in pointer.locate_all(Document(patch.outline))]
+        if not (places and selector(pointer.tokens[-1]) and all(isinstance(place[-1], int) for place in places)):
+            raise PatchworkError(
+                f"adds names {pointer.text}, where the definition has no list item. Name each by its key, as in "
+                "/spec/template/spec/containers/name=proxy."
             )
 
 
@@ -167,19 +193,19 @@ def secret_body(body: Object) -> Object:
     if "data" not in body and "stringData" not in body:
         return body
     data = {}
-    for field in ("data", "stringData"):
-        values = body.get(field, {})
+    for part in ("data", "stringData"):
+        values = body.get(part, {})
         if not isinstance(values, dict):
-            raise PatchworkError(f"A Secret's {field} must be a mapping of keys to strings. Check its indentation.")
+            raise PatchworkError(f"A Secret's {part} must be a mapping of keys to strings. Check its indentation.")
         for key, value in values.items():
-            pointer = render_in(body, (field, key))
+            pointer = render_in(body, (part, key))
             if isinstance(value, (dict, list)):
                 raise PatchworkError(f"{pointer} must be a string. Quote it, or pass it through to_json.")
             if not isinstance(value, str):
                 raise not_a_string(pointer, value)
             try:
                 raw = (
-                    value.encode() if field == "stringData" else base64.b64decode("".join(value.split()), validate=True)
+                    value.encode() if part == "stringData" else base64.b64decode("".join(value.split()), validate=True)
                 )
             except ValueError:
                 raise PatchworkError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..._fields import ownership
 from ..._fields.content import content
@@ -13,6 +13,7 @@ from ..._fields.paths import Path, PathSet
 from ..._fields.values import HIDDEN, Object, same
 from . import record
 from .edits import NAMED, Edit
+from .manifests import HelmReader, Manifest, manifests_of
 from .record import Record, record_path
 from .steps import AlreadyThere, Changed, Step
 
@@ -27,6 +28,8 @@ class Live:
     obsolete: set[str] = field(default_factory=set)  # records that are only left to be removed
     # Whether `managedFields` says something else than the two above, so that the next write must correct it.
     is_misfiled: bool = False
+    manifests: tuple[Manifest, ...] = ()
+    write_times: Mapping[str, str] = field(default_factory=dict)  # They go by `Owner.writer`.
 
     @classmethod
     def read(cls, obj: Object, name: str, records: Mapping[str, Record] | None = None) -> Live:
@@ -49,6 +52,12 @@ class Live:
             for copy in live.foreign.at(record_path(patch)):
                 live._count_copy_as_ours(patch, copy.owner)
         return live
+
+    def with_evidence(self, read_helm: HelmReader) -> Live:
+        """Return the object with what its owners have said since, which only a patch that has a record needs."""
+        if not self.records:
+            return self
+        return replace(self, manifests=manifests_of(self.obj, read_helm), write_times=ownership.write_times(self.obj))
 
     def _count_handover_as_done(self, name: str) -> None:
         self.is_misfiled = True

@@ -15,7 +15,7 @@ from .edits import Edit, Ensure
 
 def without_positions(edits: list[Edit], base: Document, of_other_patches: Iterable[Edit]) -> list[Edit]:
     """Return the edits with their items named. They come ahead of any that add or remove whole items."""
-    positional = [edit for edit in edits if _has_position(edit.path)]
+    positional = [edit for edit in edits if has_position(edit.path)]
     if not positional:
         return edits
     touched = {place for edit in (*edits, *of_other_patches) for place in _places(edit, base)}
@@ -28,10 +28,10 @@ def without_positions(edits: list[Edit], base: Document, of_other_patches: Itera
         return tuple(known.get(path[: length + 1], segment) for length, segment in enumerate(path))
 
     renamed = [replace(edit, path=named(edit.path)) for edit in positional]
-    return renamed + [edit for edit in edits if not _has_position(edit.path)]
+    return renamed + [edit for edit in edits if not has_position(edit.path)]
 
 
-def _has_position(path: Path) -> bool:
+def has_position(path: Path) -> bool:
     return any(isinstance(segment, int) for segment in path)
 
 

@@ -7,6 +7,7 @@ import functools
 import json
 import re
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -16,16 +17,20 @@ from ..._fields.ownership import OwnedField
 from ..._fields.paths import Path
 from ..._fields.values import Object
 from . import format_1
+from .displaced_text import Displaced
 from .edits import NAMED, Edit
 from .step_format import dump_owners, dump_step, read_owners, read_step, typed, without_empty
 from .steps import Step
 
-FORMAT = 2
+FORMAT = 3
 # What this release can act on, of all that a record may list in `needs`.
 FEATURES: frozenset[str] = frozenset()
 PACK_FROM = 8 * 1024
 _UNPACKED_LIMIT = 32 * 1024 * 1024
-_KEYS = ("format", "apiVersion", "kind", "name", "order", "digest", "created", "owed", "undone", "edits", "packed")
+_KEYS = (
+    *("format", "apiVersion", "kind", "name", "order", "digest", "created", "owed", "undone"),
+    *("seen", "backup", "edits", "excerpts", "packed"),
+)
 
 
 class Stamp(NamedTuple):
@@ -46,6 +51,10 @@ class Record:
     handover: tuple[OwnedField, ...] = ()  # fields that go back to their owners in the write after this one
     undone: bool = False  # only the handover is left to do
     notes: Object = field(default_factory=dict)  # the keys that undo does not depend on, kept as they are
+    # These are the times of the last writes by the managers that it took from, by `Owner.writer`. Format 3 has them.
+    seen: Mapping[str, str] | None = None
+    displaced: tuple[Displaced, ...] = ()
+    backup: tuple[str, ...] | None = None  # These keys of a Secret have their old values in a backup, if one is kept.
 
     @functools.cached_property
     def named(self) -> list[Edit]:
@@ -75,7 +84,10 @@ def patch_names(obj: Object) -> list[str]:
 
 def read_all(obj: Object) -> dict[str, Record]:
     """Return the object's records, the earliest patch first."""
-    records = {name: record for name in patch_names(obj) if (record := read(obj, name))}
+    return in_order({name: record for name in patch_names(obj) if (record := read(obj, name))})
+
+
+def in_order(records: Mapping[str, Record]) -> dict[str, Record]:
     return dict(sorted(records.items(), key=lambda pair: (pair[1].order, pair[0])))
 
 
@@ -95,15 +107,21 @@ def _parse(key: str, text: str, kind: str, name: str) -> tuple[int, Record | Non
         if (typed(data["kind"], str), typed(data["name"], str)) != (kind, name):
             return FORMAT, None
         _refuse_newer(key, data)
+        large = _unpacked(data["packed"]) if "packed" in data else data
+        large = {"edits": large} if data["format"] < 3 and "packed" in data else large
+        seen = {writer: typed(time, str) for writer, time in data.get("seen", {}).items()}
         return data["format"], Record(
             api_version=typed(data["apiVersion"], str),
             order=typed(data["order"], int),
-            steps=tuple(map(read_step, typed(_unpacked(data["packed"]) if "packed" in data else data["edits"], list))),
+            steps=tuple(map(read_step, typed(large["edits"], list))),
             digest=typed(data.get("digest", ""), str),
             created=typed(data.get("created", False), bool),
             handover=read_owners(data.get("owed", [])),
             undone=typed(data.get("undone", False), bool),
             notes={name: value for name, value in data.items() if name not in _KEYS},
+            seen=seen if "seen" in data else None,
+            displaced=tuple(map(Displaced.read, large.get("excerpts", ()))),
+            backup=tuple(typed(key, str) for key in data["backup"]) if "backup" in data else None,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, re.error, zlib.error):
         raise UnreadableRecord(
@@ -123,7 +141,8 @@ def _refuse_newer(key: str, data: Object) -> None:
 
 
 def dump(record: Record, obj: Object) -> str:
-    edits = [dump_step(step, obj) for step in record.steps]
+    large = {"edits": [dump_step(step, obj) for step in record.steps]}
+    large.update(without_empty(excerpts=[each.dump() for each in record.displaced]))
     data = {
         "format": FORMAT,
         "apiVersion": record.api_version,
@@ -135,10 +154,11 @@ def dump(record: Record, obj: Object) -> str:
             digest=record.digest, created=record.created, undone=record.undone, owed=dump_owners(record.handover)
         ),
     }
-    plain = _json(edits).encode()
+    data.update({name: value for name in ("seen", "backup") if (value := getattr(record, name)) is not None})
+    plain = _json(large).encode()
     if len(plain) >= PACK_FROM and len(packed := base64.b64encode(zlib.compress(plain))) < len(plain):
         return _json({**data, "packed": packed.decode()})
-    return _json({**data, "edits": edits})
+    return _json({**data, **large})
 
 
 def _json(value: Any) -> str:

@@ -34,7 +34,7 @@ def removals_of(patch: Patch, base: Document, shape: Shape) -> tuple[list[Edit],
     in_blocks = {
         (*place[:-1], line)
         for _pointer, place in places
-        if isinstance(start := place[-1], int) and (block := texts.block_opened_at(place, base.items_at(place[:-1])))
+        if isinstance(start := place[-1], int) and (block := texts.block_at(place, base.items_at(place[:-1])))
         for line in range(start + 1, start + len(block.lines))
     }
     for pointer, place in places:
@@ -70,7 +70,7 @@ def _removals(pointer: Pointer, place: Path, base: Document, shape: Shape) -> It
             if keys and len(Key.of(value, keys).matches(items)) > 1:
                 # To the server, items that repeat a key are one value.
                 atomic, keys = (*path, Key.of(value, keys)), ()
-            block = texts.block_opened_at(place, items) if is_last else None
+            block = texts.block_at(place, items) if is_last else None
             segment = block or _item_segment(items, step, keys or _keys_in(token, value), is_last)
         path = (*path, segment)
     yield RemoveField(path, atomic=atomic, recreate_parent=form.open or isinstance(parent, list))

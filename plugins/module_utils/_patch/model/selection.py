@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._errors import PatchworkError
+from ..._fields.selectors import field_terms, field_text, label_terms
+from ..._fields.values import Object
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,13 @@ class Selection:
     @property
     def is_one_object(self) -> bool:
         return bool(self.name) and not self.all_namespaces
+
+    def matches(self, obj: Object) -> bool:
+        metadata = obj["metadata"]
+        labels, is_named = metadata.get("labels") or {}, self.name in (None, metadata["name"])
+        has_labels = all(term.allows(labels.get(term.key)) for term in label_terms(self.labels or ""))
+        has_fields = all(term.allows(field_text(obj, term.key)) for term in field_terms(self.fields or ""))
+        return is_named and self.namespace in (None, metadata.get("namespace")) and has_labels and has_fields
 
     def __str__(self) -> str:
         terms = ",".join(filter(None, (self.labels, self.fields)))

@@ -11,10 +11,12 @@ from ..._fields.flags import Flag, FlagName
 from ..._fields.ownership import OwnedField, Owner
 from ..._fields.paths import Path, Segment, within
 from ..._fields.placement import Position
+from ..._fields.sections import Section
 from ..._fields.segments import Key, UnkeyedItem, Value
 from ..._fields.text import FORMATS, Text
 from ..._fields.values import ABSENT, HIDDEN, Object, canonical, is_scalar
 from ..._redact import holds_secret_values, is_secret
+from . import parts
 from .edits import Correction, Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, Retype, SetField, SideEffect
 from .splices import Splices
 from .steps import AlreadyThere, Changed, Step
@@ -44,7 +46,7 @@ def is_hidden(obj: Object, step: Step) -> bool:
 
 def dump_step(step: Step, obj: Object) -> Object:
     edit, hidden = step.edit, is_hidden(obj, step)
-    data: Object = {"op": _OPS[type(edit)], "path": dump_path(edit.path), **_dump_value(edit, hidden)}
+    data: Object = {"op": _OPS[type(edit)], "path": dump_path(edit.path), **_dump_value(step, hidden)}
     if isinstance(step, Changed):
         data.update(_dump_was(step, hidden))
         if step.existing_depth < len(edit.path) - 1:
@@ -68,15 +70,18 @@ def dump_step(step: Step, obj: Object) -> Object:
     }
 
 
-def _dump_value(edit: Edit, hidden: bool) -> Object:
+def _dump_value(step: Step, hidden: bool) -> Object:
+    edit = step.edit
     if edit.value is ABSENT or isinstance(edit, EnsureItem):
         return {}
     if hidden:
         return {"value": None}
     if isinstance(edit.value, Digest):
-        return {"sha256": edit.value.sha256}
-    is_large = len(canonical(edit.value)) >= DIGEST_FROM
-    return {"sha256": Digest.of(edit.value).sha256} if is_large else {"value": edit.value}
+        return {"sha256": edit.value.sha256, **without_empty(parts=sorted(edit.value.own_parts))}
+    if len(canonical(edit.value)) < DIGEST_FROM:
+        return {"value": edit.value}
+    own = parts.own_parts(edit.value, step.was) if isinstance(step, Changed) and isinstance(edit, SetField) else ()
+    return {"sha256": Digest.of(edit.value).sha256, **without_empty(parts=sorted(own))}
 
 
 def _dump_was(step: Changed, hidden: bool) -> Object:
@@ -107,7 +112,8 @@ def read_step(data: Object) -> Step:
 
 def _read_edit(data: Object) -> Edit:
     kind, path = _KINDS[data["op"]], read_path(data["path"])
-    value = Digest(typed(data["sha256"], str)) if "sha256" in data else _read_value(data, "value")
+    own = frozenset(typed(part, str) for part in data.get("parts", ()))
+    value = Digest(typed(data["sha256"], str), own) if "sha256" in data else _read_value(data, "value")
     atomic = read_path(data["ownedAs"]) if "ownedAs" in data else path[: _count(data.get("entryOf", 0), len(path))]
     inherited = bool(data.get("inherited"))
     if kind is RemoveField:
@@ -143,7 +149,7 @@ def _dump_segment(segment: Segment) -> Any:
     if isinstance(segment, FlagName):
         return ["flagName", *segment]
     if isinstance(segment, Block):
-        return ["block", *segment]
+        return ["block", *(segment[:5] if segment.within is None else segment)]
     return ["text", segment.format] if isinstance(segment, Text) else segment
 
 
@@ -161,30 +167,38 @@ def _read_segment(data: Any) -> Segment:
         return _count(data)
     if len(data) == 1:
         return Value.of(data[0])
-    tag, *parts = data
+    tag, *rest = data
     if tag == "copy":
-        item, nth, copies = parts
+        item, nth, copies = rest
         return Value(canonical(item), _count(nth, below=_count(copies)), copies)
     if tag == "like":
-        pattern, nth, copies, at = parts
+        pattern, nth, copies, at = rest
         return UnkeyedItem(canonical(pattern), _count(nth, below=_count(copies)), copies, _count(at))
     if tag == "flag":
-        return Flag(tuple(typed(word, str) for word in parts))
+        return Flag(tuple(typed(word, str) for word in rest))
     if tag == "flagName":
-        name, nth = parts
+        name, nth = rest
         return FlagName(typed(name, str), _count(nth))
     if tag == "block":
-        return _read_block(*parts)
-    if tag == "text" and parts[0] in FORMATS:
-        return Text(parts[0])
+        return _read_block(*rest)
+    if tag == "text" and rest[0] in FORMATS:
+        return Text(rest[0])
     raise ValueError
 
 
-def _read_block(lines: Any, after: Any, replaces: Any, nth: Any, copies: Any) -> Block:
+def _read_block(
+    lines: Any, after: Any, replaces: Any, nth: Any, copies: Any, around: Any = None, before: Any = None
+) -> Block:
     if not "".join(typed(lines, list)).strip():
         raise ValueError
-    after = None if after is None else typed(after, str)
-    return Block(tuple(lines), after, replaces and re.compile(replaces).pattern, _count(nth, _count(copies)), copies)
+    after, before = (None if line is None else typed(line, str) for line in (after, before))
+    sections = None if around is None else tuple(_read_section(*section) for section in around)
+    expression = replaces and re.compile(replaces).pattern
+    return Block(tuple(lines), after, expression, _count(nth, _count(copies)), copies, sections, before)
+
+
+def _read_section(opener: Any, marks: Any, nth: Any, copies: Any) -> Section:
+    return Section(typed(opener, str), tuple(typed(mark, str) for mark in marks), _count(nth, _count(copies)), copies)
 
 
 def dump_owners(fields: Iterable[OwnedField]) -> list[Object]:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._errors import PatchworkError
-from ..._fields.blocks import Block, matching
+from ..._fields.blocks import Block
 from ..._fields.document import Document
+from ..._fields.expressions import matching
 from ..._fields.items import Items
 from ..._fields.paths import Path, texts_on
 from ..._fields.rendering import render
@@ -47,7 +48,7 @@ def opened(string: Path, text: Text, wanted: Any, base: Document) -> Path:
 def block_edit(text: str, merge: Merge, path: Path, atomic: Path, base: Document) -> Edit:
     items, lines = base.items_at(path), Text(LINES).read(text)
     expression = merge.after or merge.replaces
-    found = matching(expression, items) if expression else []
+    found = matching(expression, items.values) if expression else []
     if merge.replaces:
         previous = items.values[found[0] - 1] if found and found[0] else None
         block = Block(tuple(lines), previous, merge.replaces).counted(items)
@@ -56,16 +57,14 @@ def block_edit(text: str, merge: Merge, path: Path, atomic: Path, base: Document
         block, is_in_place = Block(tuple(lines), items.values[found[0]] if found else None).counted(items), False
     if expression and len(found) != 1 and not is_in_place:
         raise _not_one_line(path, expression, found)
-    return (SetField if merge.replaces else EnsureItem)((*path, block), lines, atomic)
+    return (SetField if merge.replaces else EnsureItem)((*path, block.in_its_section(items)), lines, atomic)
 
 
-def block_opened_at(place: Path, items: Items) -> Block | None:
-    """Return the block in braces that the line at this place opens, if it does."""
-    if place[-2:-1] != (Text(LINES),) or not isinstance(start := place[-1], int):
+def block_at(place: Path, items: Items) -> Block | None:
+    """Return the line at this place, with all of the block in braces that it opens. A blank line is no block."""
+    if place[-2:-1] != (Text(LINES),) or not isinstance(start := place[-1], int) or not items.values[start].strip():
         return None
-    block = Block(tuple(items.values[braces.block_at(items.values, start)]))
-    starts = block.matches(items)
-    return block._replace(nth=starts.index(start), copies=len(starts)) if block.lines[1:] else None
+    return Block(tuple(items.values[braces.block_at(items.values, start)])).at(items, start).with_neighbours(items)
 
 
 def check_braces(edits: Iterable[Edit], before: Document, after: Document) -> None:

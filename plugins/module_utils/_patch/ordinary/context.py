@@ -15,6 +15,7 @@ from ..._fields.values import Object
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
 from ..model.record import Stamp
+from .helm import Releases
 
 Warn = Callable[[str], None]
 _REVIEW = Resource("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews", namespaced=False)
@@ -23,6 +24,7 @@ _REVIEW = Resource("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubj
 class PatchContext:
     def __init__(self, client: Client, check_mode: bool, progress: Callable[[str], None]) -> None:
         self.client, self.check_mode, self.progress = client, check_mode, progress
+        self.releases = Releases(client)
         self._built_in_documents: dict[str, Object] = {}
         self._lock = threading.Lock()
         self.forget_kinds()

@@ -53,6 +53,7 @@ class Outcome:
     last: Object | None = None
     conflicts: list[Conflict] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)  # These are a Secret's old values, which no message may show.
 
 
 class Planners(Protocol):
@@ -162,17 +163,19 @@ class Executor:
             try:
                 if not written:
                     planner = planner_for(target, obj)
+                    planner.backups.on_read = outcome.secrets.extend
                     with planner.explaining_refusals():
                         plan = decide(planner)
                         if plan.write or not outcome.changed:
                             outcome.conflicts, outcome.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
                         if plan.write:
+                            outcome.changed |= planner.backups.store(plan.old_secrets)
                             obj, written = self._write(target, obj, plan.write, plan.after, outcome, is_main=True), True
                     if written and obj:
                         obj = self._amended(target, obj, functools.partial(planner.amendment, plan), outcome)
-                if obj and not self._spec.subresource and handover.is_due(obj, name):
-                    obj = self._write(target, obj, handover.write(Live.read(obj, name)), obj, outcome, is_main=False)
-                outcome.last = obj
+                outcome.last = obj = self._handed_over(target, obj, outcome)
+                if obj and not self._spec.subresource:
+                    outcome.changed |= planner.backups.clean_up(obj, name, may_have_one=self._spec.ends_patch)
                 return
             except PatchworkError as error:
                 if obj is None or not is_stale(error, obj):
@@ -180,6 +183,14 @@ class Executor:
             time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1)))
             obj = target.read(self._client)
         raise PatchworkError(f"The object changed {ATTEMPTS} times while it was being patched. Run the task again.")
+
+    def _handed_over(self, target: Target, obj: Object | None, outcome: Outcome) -> Object | None:
+        """Make the write that gives changed fields to their owners. One that also stores a record needs a second."""
+        for _write in range(1 if self._context.check_mode else 2):
+            if obj and not self._spec.subresource and handover.is_due(obj, target.patch.name):
+                write = handover.write(Live.read(obj, target.patch.name))
+                obj = self._write(target, obj, write, obj, outcome, is_main=False)
+        return obj
 
     def _write(
         self, target: Target, obj: Object, write: Write, after: Object | None, outcome: Outcome, is_main: bool
@@ -249,7 +260,9 @@ class Executor:
 
     def roll_back(self, target: Target, outcome: Outcome) -> str:
         """Return the object to its state before the task, and say in a sentence how that went."""
-        target = replace(target, patch=Patch(target.patch.name, {}, force=True))
+        target = replace(
+            target, patch=Patch(target.patch.name, {}, force=True, secret_backup=target.patch.secret_backup)
+        )
         back, before, patched = Outcome(target), outcome.before, outcome.after
         try:
             undoer = Executor(self._context, replace(self._spec, state="absent"), self._planners)

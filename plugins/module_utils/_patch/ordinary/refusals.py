@@ -6,6 +6,7 @@ import re
 
 from ..._convert.kinds import refusal_advice
 from ..._errors import ApiError, PatchworkError
+from ..._fields import ownership
 from ..._fields.paths import Path, leaves
 from ..._fields.rendering import render
 from ..._fields.values import Object
@@ -24,7 +25,9 @@ def is_stale(error: PatchworkError, obj: Object) -> bool:
 
 def is_about_content(error: ApiError, obj: Object) -> bool:
     # The server gives an unknown field no reason or cause, and the same status as any internal error.
-    has_unknown_field = error.status == 500 and "typed patch" in error.detail
+    has_unknown_field = error.status == 500 and (
+        "typed patch" in error.detail or "not declared in schema" in error.detail
+    )
     is_denied_by_admission = error.status == 403 and not error.is_rbac
     return (error.status in (400, 413, 422) or has_unknown_field or is_denied_by_admission) and not is_stale(error, obj)
 
@@ -35,6 +38,18 @@ def is_invalid(error: ApiError, obj: Object) -> bool:
 
 def has_duplicate(error: ApiError) -> bool:
     return any(cause.get("reason") == "FieldValueDuplicate" for cause in error.causes)
+
+
+def check_owners_versions(error: ApiError, obj: Object) -> None:
+    """Raise if the server has failed to show the patched object to a manager in that manager's older API version."""
+    owners = [owner for owner in ownership.read(obj) if owner.api_version != obj["apiVersion"] and not owner.patch_name]
+    if error.status == 500 and "not declared in schema" in error.detail and owners:
+        who = " and ".join(sorted({f"{owner.manager} in {owner.api_version}" for owner in owners}))
+        raise PatchworkError(
+            f"The patch names a field that only {obj['apiVersion']} has, and the server cannot track it while the "
+            f"object is managed by {who}. Have that manager apply the object in {obj['apiVersion']}, or leave the "
+            f"field out. The server says: {error.detail}"
+        ) from None
 
 
 def explained(error: ApiError, kind: str, draft: Draft | None) -> PatchworkError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from ..._errors import ApiError, PatchworkError
@@ -23,9 +23,11 @@ from ..model.record import Stamp
 from ..plan import compare, created, handover, outcome, proof, release, rollback, settled, writes
 from ..plan import subresource as status_patch
 from ..plan.draft import DRY_RUN_RECORD, Draft, RetryHints, Wanted
+from ..plan.owner_intent import Asks
 from ..plan.writes import Plan, Write
 from . import refusals
 from .context import PatchContext
+from .secret_backups import SecretBackups
 from .send import send
 from .targets import Target
 
@@ -41,10 +43,11 @@ class Planner:
     """A planner plans one write on one version of one object."""
 
     def __init__(self, context: PatchContext, target: Target, obj: Object, guard: Guard) -> None:
-        self._guard = guard
+        self._guard, self.backups = guard, SecretBackups(context, obj)
         self._context, self._target, self._patch, self._obj = context, target, target.patch, obj
         self._last_dry_run: tuple[Write, Object] | None = None
         self._draft: Draft | None = None
+        self._already_on: Collection[Path] = ()
         self._stamp: Callable[[], Stamp] = functools.cache(lambda: context.stamp(target.patch.reason))
 
     def apply(self) -> Plan:
@@ -63,6 +66,8 @@ class Planner:
             return Plan(handover.write(live), writes.compose(live.obj, live.values.root, dict.fromkeys(live.obsolete)))
         if name in live.records and live.records[name].created:
             return self._rehearsed(created.plan_undo(live, name))
+        if name not in live.records:
+            release.refuse_undo_without_record(live, name)
         return self._plan(live, lambda _base: [])
 
     def release(self) -> Plan:
@@ -76,6 +81,7 @@ class Planner:
         if not (edits and earlier):
             return self.undo()
         self._patch, self._stamp = replace(self._patch, reason=earlier.stamp.reason), lambda: earlier.stamp
+        self._already_on = {edit.path for edit in edits}
         return self._plan(self._live(), lambda _base: edits, order=before)
 
     def status(self) -> Plan:
@@ -115,6 +121,7 @@ class Planner:
                 raise
             if error.status != 403 and self._patch.body and (schema := self._context.schema(self._target.resource)):
                 schema.check(self._patch.outline)
+            refusals.check_owners_versions(error, self._obj)
             raise refusals.explained(error, self._target.resource.kind, self._draft) from None
 
     def _name_owners(self) -> None:
@@ -124,7 +131,7 @@ class Planner:
             self._obj = {**self._obj, "metadata": {**self._obj["metadata"], "managedFields": owners}}
 
     def _live(self) -> Live:
-        return Live.read(self._obj, self._patch.name)
+        return self.backups.read_into(Live.read(self._obj, self._patch.name).with_evidence(self._context.releases.read))
 
     def _rehearsed(self, plan: Plan) -> Plan:
         """Try the plan's write as a dry run, so that check mode meets the refusal that the write would."""
@@ -135,7 +142,7 @@ class Planner:
     def _plan(self, live: Live, wanted: Wanted, order: Object | None = None) -> Plan:
         hints, refusal = RetryHints(), None
         for _number in range(_DRAFTS):
-            draft = self._draft = Draft(live, self._patch, wanted, hints, order)
+            draft = self._draft = Draft(live, self._patch, wanted, hints, order, self._already_on)
             try:
                 answer = self._rehearse(draft)
             except ApiError as error:
@@ -249,6 +256,8 @@ def _after_refusal(hints: RetryHints, draft: Draft, error: ApiError) -> RetryHin
         return replace(hints, stored_as={**hints.stored_as, **stored_as})
     if not draft.dropped:
         return None
+    if not hints.restore_dropped and Asks.NOTHING in draft.reverted.asks.values():
+        return replace(hints, restore_dropped=True)
     if not hints.keep_structures and len(draft.live.records) > 1:
         return replace(hints, keep_structures=True)
     return None if hints.keep_side_effects else replace(hints, keep_side_effects=True)

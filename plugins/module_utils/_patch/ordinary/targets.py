@@ -15,6 +15,8 @@ from ..._kube.client import Client
 from ..._kube.discovery import Resource
 from ..model.intent import Patch
 from ..model.selection import Selection
+from . import misplaced
+from .secret_backups import is_backup
 
 # From this many named objects of one kind, one list is cheaper than a request each.
 LIST_FROM = 16
@@ -49,7 +51,13 @@ class Target:
         return label(self.resource.kind, self.namespace, self.name)
 
     def read(self, client: Client) -> Object | None:
-        return client.get(self.resource, self.name, self.namespace)
+        return self.as_seen(client, client.get(self.resource, self.name, self.namespace))
+
+    def as_seen(self, client: Client, obj: Object | None) -> Object | None:
+        """Return the stored object with the patch's record on it, if that is to be found elsewhere."""
+        if obj and (predecessor := self.patch.succeeds.get(key(self))):
+            obj = misplaced.renamed(obj, predecessor, self.patch.name)
+        return obj and misplaced.with_record_from_replica_set(client, obj, self.patch.name)
 
 
 def label(kind: str, namespace: str | None, name: str) -> str:
@@ -124,7 +132,7 @@ def read_all(client: Client, target_sets: Sequence[TargetSet]) -> tuple[list[Tar
         if each.selection.is_one_object:
             found.append(each.target(each.selection.namespace, str(each.selection.name)))
             continue
-        for obj in list_selected(client, each.resource, each.selection):
+        for obj in list_selected(client, each.resource, each.selection, keep=lambda it: None if is_backup(it) else it):
             found.append(each.target(obj["metadata"].get("namespace"), obj["metadata"]["name"]))
             known[key(found[-1])] = obj
     seen = set()
@@ -134,7 +142,8 @@ def read_all(client: Client, target_sets: Sequence[TargetSet]) -> tuple[list[Tar
                 f"Two documents name {target.label}, and each would undo the other. Join them into one."
             )
         seen.add(key(target))
-    return found, {**known, **_read_named(client, [target for target in found if key(target) not in known])}
+    known.update(_read_named(client, [target for target in found if key(target) not in known]))
+    return found, {key(target): target.as_seen(client, known[key(target)]) for target in found if key(target) in known}
 
 
 def key(target: Target) -> str:

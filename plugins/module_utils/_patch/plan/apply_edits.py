@@ -23,7 +23,9 @@ def apply_edits(
 ) -> list[Step]:
     """Make the edits and return their steps. `earlier` has the steps that the same patch made last time."""
     applier, by_identity = Applier(state, order), {step.edit.identity: step for step in earlier}
-    return [step for edit in edits for step in applier.apply(edit, by_identity.get(edit.identity))]
+    steps = [step for edit in edits for step in applier.apply(edit, by_identity.get(edit.identity))]
+    applier.keep_live_bytes()
+    return steps
 
 
 class Applier:
@@ -32,11 +34,13 @@ class Applier:
     def __init__(self, state: State, order: Sequence[Document] = ()) -> None:
         self._state, self._values, self._references = state, state.values, [state.live.values, *order]
         self._recounted: dict[Path, UnkeyedItem] = {}
+        self._edited_texts: dict[Path, None] = {}
 
     def apply(self, edit: Edit, earlier: Step | None = None) -> list[Step]:
         edit = self._with_present_counts(edit, earlier)
         if edit.holds(self._values):
-            return [] if isinstance(edit, (RemoveField, SideEffect)) else [AlreadyThere(edit, self._appliers(edit))]
+            shared_with = () if isinstance(edit, RemoveField) else self._appliers(edit)
+            return [] if isinstance(edit, SideEffect) else [AlreadyThere(edit, shared_with)]
         if isinstance(edit, RemoveField) and self._values.get(edit.path) is ABSENT:
             return []
         if isinstance(edit, SideEffect) and not self._would_happen_again(edit, earlier):
@@ -73,15 +77,15 @@ class Applier:
             values.insert(path, new_index(values, path, references, edit.before), value)
         else:
             values.set(path, value)
-        self._keep_live_bytes(path)
+        self._edited_texts.update(dict.fromkeys(texts_on(path)[:1]))
         taken = self._taken(edit, was, earlier)
         self._state.foreign.remove(taken)
         return Changed(edit, was, existing_depth, position, tuple(taken))
 
-    def _keep_live_bytes(self, path: Path) -> None:
+    def keep_live_bytes(self) -> None:
         """Keep the bytes of the live text if the edited one says the same, however its owner has laid it out."""
         live = self._state.live.values
-        for text in texts_on(path)[:1]:
+        for text in self._edited_texts:
             if same(self._values.get(text), live.get(text)):
                 self._values.set(text[:-1], live.get(text[:-1]))
 
@@ -108,7 +112,7 @@ class Applier:
                 is_new = is_last and isinstance(edit, EnsureItem) and not isinstance(earlier, AlreadyThere)
                 segment = self._unkeyed(path, segment, may_be_new=is_new, was_new=is_new and earlier is not None)
             elif isinstance(segment, (Value, Block)) and is_last and isinstance(edit, RemoveField):
-                segment = self._copy(path, segment)
+                segment = segment if isinstance(earlier, AlreadyThere) else self._copy(path, segment)
             elif isinstance(segment, Block):
                 segment = segment.counted(self._values.items_at(path))
             path = (*path, segment)
@@ -127,4 +131,7 @@ class Applier:
 
     def _copy(self, list_path: Path, given: Value | Block) -> Segment:
         copies = len(given.matches(self._values.items_at(list_path)))
-        return given._replace(nth=min(given.nth, copies - 1), copies=copies) if copies else given
+        if not copies:
+            return given
+        counted = given._replace(nth=min(given.nth, copies - 1), copies=copies)
+        return counted.with_neighbours(self._values.items_at(list_path)) if isinstance(counted, Block) else counted

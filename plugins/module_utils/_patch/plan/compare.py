@@ -30,6 +30,13 @@ def differences(edits: Iterable[Edit], planned: Document, result: Document) -> I
             yield from _differences(edit.path, edit.value, stored)
 
 
+def may_be_stored_as(asked: Any, stored: Any) -> bool:
+    """Say whether two values are one, but for the defaults, dropped zeros and respelt quantities of the server."""
+    if stored is ABSENT or is_scalar(asked) != is_scalar(stored):
+        return False
+    return not any(each.asked or each.stored is not ABSENT for each in _differences((), asked, stored))
+
+
 def _differences(path: Path, asked: Any, stored: Any) -> Iterator[Difference]:
     if is_scalar(asked):
         if not same(asked, stored) and not _same_amount(asked, stored):

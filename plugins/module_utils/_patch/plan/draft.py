@@ -6,25 +6,31 @@ as a dry run. `outcome.finish` takes the reply and gives the `Plan`, whose write
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._errors import PatchworkError
 from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet, prefixes, texts_on
-from ..._fields.values import ABSENT, Object
+from ..._fields.pointer import is_position
+from ..._fields.rendering import render
+from ..._fields.values import ABSENT, HIDDEN, Object
+from ..model import old_secrets
 from ..model.edits import NAMED, Edit, EnsureItem, RemoveField, Retype, SideEffect
 from ..model.intent import Patch
 from ..model.live import Live
-from ..model.positions import without_positions
+from ..model.positions import has_position, without_positions
 from ..model.record import record_path
 from ..model.steps import AlreadyThere, Changed, Step
 from ..model.stored_items import StoredItems, with_stored_items
 from ..model.texts import check_braces
-from . import dropped, inheritance, writes
+from . import doubts, dropped, inheritance, writes
 from .apply_edits import apply_edits
 from .body import apply_body
+from .owner_intent import cannot_tell
+from .revert import revert
 from .stack import remove_patch
 from .state import State
 from .writes import Write
@@ -43,19 +49,33 @@ class RetryHints:
     stored_as: StoredItems = field(default_factory=dict)
     keep_structures: bool = False  # that another patch builds on
     keep_side_effects: bool = False
+    restore_dropped: bool = False  # The object is invalid without a field that its owner no longer applies.
 
 
 class Draft:
-    """A draft is a plan before its dry run. New list items go where `order` has them, if it is given."""
+    """A draft is a plan before its dry run. New list items go where `order` has them, if it is given.
+
+    `already_on` has what the patch has done to the object in another way than its record shows.
+    """
 
     def __init__(
-        self, live: Live, patch: Patch, wanted: Wanted, hints: RetryHints, order: Object | None = None
+        self,
+        live: Live,
+        patch: Patch,
+        wanted: Wanted,
+        hints: RetryHints,
+        order: Object | None = None,
+        already_on: Collection[Path] = (),
     ) -> None:
+        live = replace(live, write_times={}) if hints.restore_dropped else live
         self.live, self.patch, self.old = live, patch, live.records.get(patch.name)
         self.unpatched = State.of(live)
         self.reverted = remove_patch(self.unpatched, patch.name)
+        if self.reverted.unknown:
+            raise cannot_tell(self.reverted.unknown)
         edits = self._wanted_edits(wanted, hints.stored_as)
         self._check_texts(edits)
+        self._check_backup(edits)
         dropped.refuse_to_remake(dropped.dropped_containers(live.obj, self.old) if self.old else (), edits)
         self.heirs = inheritance.heirs_of(live, patch.name, {edit.path for edit in edits}, hints.keep_structures)
         if self.heirs:
@@ -65,6 +85,9 @@ class Draft:
         self.planned = self.unpatched.copy()
         steps = self.apply(self.planned, edits, [Document(order)] if order else [])
         check_braces(edits, self.unpatched.values, self.planned.values)
+        if writes.exists(live.obj) and not (self.old and self.old.created):
+            known = {*(edit.path for edit in live.named(patch.name)), *already_on}
+            doubts.refuse_doubtful(edits, patch.adds, self.unpatched.values, self.planned.values, known)
         self.edits = [step.edit for step in steps if isinstance(step.edit, NAMED)]
         self._changes_a_type = any(isinstance(step.edit, Retype) and not step.edit.holds(live.values) for step in steps)
         named = {edit.identity for edit in self.edits}
@@ -80,11 +103,35 @@ class Draft:
         base = self.unpatched.copy() if inherited else self.unpatched
         apply_edits(base, inherited)
         of_others = (step.edit for kept in base.records.values() for step in kept.steps)
-        edits = without_positions(wanted(base.values), base.values, of_others)
+        edits = [*without_positions(wanted(base.values), base.values, of_others), *self._shared_removals(wanted)]
         edits = [with_stored_items(edit, stored_as) for edit in edits]
         if not inherited or any(edit.inherited for edit in edits):
             return edits
         return [*inheritance.still_used(inherited, edits, base.values), *edits]
+
+    def _shared_removals(self, wanted: Wanted) -> list[Edit]:
+        """Return the removals that another patch has made already, and that must outlast its undo."""
+        state, pointers = self.unpatched.copy(), self.patch.removes
+        has_removed = any(isinstance(edit, RemoveField) for kept in state.records.values() for edit in kept.named)
+        if not (pointers and has_removed) or any(is_position(token) for each in pointers for token in each.tokens):
+            return []
+        with contextlib.suppress(PatchworkError):  # The patch may build on what the others have added.
+            for name in reversed(state.records):
+                revert(state, name)
+            removals = (edit for edit in wanted(state.values) if isinstance(edit, RemoveField))
+            return [edit for edit in removals if edit.holds(self.unpatched.values) and not has_position(edit.path)]
+        return []
+
+    def _check_backup(self, edits: list[Edit]) -> None:
+        """Raise if a Secret's old value is to come back, and its backup no longer has it."""
+        named, backed_up = {edit.path for edit in edits}, (self.old and self.old.backup) or ()
+        lost = [path for path in self.unpatched.hidden if path not in named and old_secrets.key_of(path) in backed_up]
+        if lost := [path for path in lost if self.unpatched.values.get(path) is HIDDEN]:
+            raise PatchworkError(
+                f"The backup of {', '.join(map(render, lost))} is gone. Restore the Secret of the type "
+                "patchwork.kube/backup that this one owned, or run the task with state: released, which keeps "
+                "the values."
+            )
 
     def _check_texts(self, edits: list[Edit]) -> None:
         """Raise if an entry is in a text that no longer parses, where it could only be forgotten."""

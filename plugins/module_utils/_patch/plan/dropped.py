@@ -34,8 +34,8 @@ def dropped_containers(obj: Object, kept: Record) -> list[Path]:
     ]
 
 
-def describe(items: Iterable[Path]) -> str:
-    return f"Its owner no longer has {', '.join(map(render, items))}, which the patch only edits."
+def describe(items: list[Path]) -> str:
+    return f"Its owner no longer has {', '.join(map(render, items))}, which the patch only edits." if items else ""
 
 
 def refuse_to_remake(dropped: Iterable[Path], edits: list[Edit]) -> None:

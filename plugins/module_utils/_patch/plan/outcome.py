@@ -9,10 +9,11 @@ from ..._fields import ownership
 from ..._fields.content import content
 from ..._fields.document import Document
 from ..._fields.ownership import OwnedField, Ownership
-from ..._fields.paths import Path, leaves
+from ..._fields.paths import Path, PathSet, leaves
 from ..._fields.values import ABSENT, Object, is_hollow, same
 from ..._redact import is_secret
-from ..model import record
+from ..model import old_secrets, record
+from ..model.displaced_text import displaced_by
 from ..model.edits import NAMED, Edit, Ensure, RemoveField, SideEffect
 from ..model.record import Record, Stamp, record_path
 from ..model.steps import Changed, Step
@@ -20,10 +21,14 @@ from . import compare, conflicts, proof, warnings, writes
 from .apply_edits import apply_edits
 from .body import apply_body
 from .draft import Draft
+from .evidence import seen_times
 from .inheritance import nearest_patch
+from .owner_intent import Asks
 from .settled import is_owned
 from .side_effects import side_effects
 from .writes import Plan
+
+_FOLLOWED = (Asks.THE_SAME, Asks.NOTHING)
 
 
 def finish(draft: Draft, by_apply: bool, reply: Object, stamp: Callable[[], Stamp] = Stamp) -> Plan | None:
@@ -76,7 +81,9 @@ class _Outcome:
         taken_fields = warnings.taken_fields(
             live.obj, found, expected=draft.patch.force_from, can_enforce=not edits_text
         )
-        return Plan(write, after, found, self._warnings(steps, replaced, rewritten), list(taken_fields))
+        records = {**state.records, **({self._name: own} if own else {})}
+        backups = {name: old_secrets.old_values(kept, live.obj) for name, kept in records.items() if kept.backup}
+        return Plan(write, after, found, self._warnings(steps, replaced, rewritten), list(taken_fields), backups)
 
     def _as_stored(self) -> list[Edit]:
         """Return the edits with the values that the server would store."""
@@ -140,13 +147,17 @@ class _Outcome:
 
     def _after_undo(self, effects: list[Step]) -> None:
         """Pass a side effect that the server keeps up to the patch that also causes it, for its undo."""
-        records = self._state.records
+        records, draft = self._state.records, self._draft
+        old = draft.old.steps if draft.old else ()
+        left_to_owner = PathSet(
+            old[index].edit.path for index, asks in draft.reverted.asks.items() if asks in _FOLLOWED
+        )
         for step in effects:
             if isinstance(step, Changed) and not (is_hollow(step.was) and is_hollow(step.edit.value)):
                 heir = nearest_patch(step.edit.path, records) if step.edit.holds(self._live.values) else None
                 if heir:
                     records[heir] = replace(records[heir], steps=(*records[heir].steps, step))
-                if heir not in self._draft.changed_records:
+                if heir not in self._draft.changed_records and not left_to_owner.around(step.edit.path):
                     self._not_as_before.append(step.edit.path)
 
     def _record(self, steps: list[Step], handover: list[OwnedField], is_exact: bool) -> Record | None:
@@ -164,7 +175,13 @@ class _Outcome:
             handover=tuple(handover),
             undone=not steps and not created,
             notes=draft.old.notes if draft.old else {},
+            seen=seen_times(steps, self._state, draft.old, is_unsure=bool(draft.reverted.unsure)) if steps else None,
+            displaced=displaced_by(steps, draft.unpatched.values, self._state.values),
+            backup=((draft.old and draft.old.backup) or ())
+            if is_secret(live.obj) and draft.patch.secret_backup
+            else None,
         )
+        own = old_secrets.with_backup_keys(own, live.obj)
         own = own if own.undone else own.stamped(self._stamp())
         # The undo of an object that the patch created is to delete it.
         return proof.proven(own, self._name, self._stored_with, draft.unpatched) if steps and not created else own
@@ -195,7 +212,7 @@ class _Outcome:
             warnings.DEFAULTED_AGAIN: self._defaulted_again,
             warnings.REPLACES_WHOLE: replaced,
             warnings.REWRITTEN: rewritten,
-            warnings.SECRET_LOST: warnings.lost_secrets(live, steps),
+            warnings.SECRET_LOST: [] if draft.patch.secret_backup else warnings.lost_secrets(live, steps),
             warnings.NOT_AS_BEFORE: self._not_as_before,
             warnings.RECORD_LOST: sorted(unrecorded, key=repr),
         }

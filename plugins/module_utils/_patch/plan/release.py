@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..._errors import PatchworkError
 from ..._fields.ownership import MANAGER_PREFIX, OwnedField
-from ..._fields.paths import within
-from ..._fields.values import ABSENT
+from ..._fields.paths import leaves, within
+from ..._fields.rendering import render
+from ..._fields.values import ABSENT, is_hollow
 from ..model import record
 from ..model.edits import NAMED
 from ..model.live import Live
@@ -25,6 +27,18 @@ def plan_release(live: Live, name: str) -> Plan:
     later = [other for other, kept in state.records.items() if released and kept.order > released.order]
     state.foreign.give_back([field for field in taken if not _pass_on(state, later, field) and _exists(live, field)])
     return _plan(state, name)
+
+
+def refuse_undo_without_record(live: Live, name: str) -> None:
+    """Raise if a value is still the patch's alone. What only names a list item, or is shared, needs no undo."""
+    ours = [path for path in leaves(live.ours.get(name, ())) if not live.foreign.at(path) and live.values.has(path)]
+    values = [path for path in ours if isinstance(path[-1], str) and path[-1] not in getattr(path[-2:][0], "names", ())]
+    if values := [path for path in values if not is_hollow(live.values.get(path))]:
+        raise PatchworkError(
+            f"The patch has lost its record, so nothing tells what {', '.join(sorted(map(render, values)))} held "
+            "before it. Run the task with state: released, which gives the patch up and keeps the values, and then "
+            "correct them through the owner."
+        )
 
 
 def plan_status_release(live: Live, name: str) -> Plan:

@@ -11,6 +11,7 @@ from ..._fields.values import Object
 from ..model import record, removals
 from ..model.edits import Edit
 from ..model.intent import Patch
+from . import overridden
 from .dropped import dropped_containers
 
 
@@ -21,6 +22,8 @@ def is_settled(obj: Object, patch: Patch) -> bool:
     if kept.api_version != obj["apiVersion"] or kept.stamp.reason != patch.reason or dropped_containers(obj, kept):
         return False
     values = Document(obj)
+    if overridden.describe_record(kept, values):
+        return False
     owned = frozenset().union(
         *(paths for owner, paths in ownership.read(obj, patch.manager).items() if not owner.subresource)
     )

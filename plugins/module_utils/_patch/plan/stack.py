@@ -10,10 +10,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._fields.paths import PathSet
+from ..model.displaced_text import displaced_by
 from ..model.edits import NAMED, Correction, Retype
+from ..model.live import Live
+from ..model.old_secrets import with_backup_keys
 from ..model.steps import Step
 from . import proof
 from .apply_edits import Applier
+from .evidence import seen_times
 from .inheritance import Heirs
 from .revert import Reverted, revert
 from .state import State
@@ -24,7 +28,7 @@ def remove_patch(state: State, name: str, heirs: Heirs | None = None) -> Reverte
         return Reverted()
     heirs, names = heirs or {}, list(state.records)
     affected = names[min(map(names.index, (name, *heirs))) :]
-    reverted = {patch: revert(state, patch) for patch in reversed(affected)}
+    reverted = {patch: revert(state, patch, is_for_good=patch == name) for patch in reversed(affected)}
     del state.records[name]
     for patch in affected:
         if patch != name:
@@ -47,7 +51,17 @@ def _apply_again(state: State, name: str, reverted: Reverted, inherited: list[St
             steps += applier.apply(reverted.in_force[index].edit, step)
         elif index not in reverted.restored and isinstance(step.edit, (*NAMED, Retype)):
             steps.append(step)  # Someone has overwritten it, which the record must still show.
-    state.records[name] = replace(record, steps=tuple(steps))
+    applier.keep_live_bytes()
+    seen = seen_times(steps, state, record, is_unsure=bool(reverted.unsure)) if record.seen is not None else None
+    displaced = displaced_by(steps, before.values, state.values) if before else ()
+    record = state.records[name] = with_backup_keys(
+        replace(record, steps=tuple(steps), seen=seen, displaced=displaced), state.live.obj
+    )
     if before:
-        corrections = proof.corrections(state.copy(), name, before)
-        state.records[name] = replace(record, steps=(*corrections, *steps))
+        state.records[name] = replace(record, steps=(*proof.corrections(state.copy(), name, before), *steps))
+
+
+def without_patches(live: Live) -> tuple[State, dict[str, Reverted]]:
+    """Return the object as its owners ask for it, and what the revert of each patch did."""
+    state = State.of(live)
+    return state, {name: revert(state, name) for name in reversed(live.records)}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from ..._fields.content import annotations_of
 from ..._fields.document import Document
@@ -11,7 +13,7 @@ from ..._fields.paths import RUNS, Path, PathSet, leaves
 from ..._fields.pointer import is_container_list
 from ..._fields.rendering import render
 from ..._fields.segments import Key
-from ..._fields.values import ABSENT, HIDDEN, Object, is_scalar, same
+from ..._fields.values import ABSENT, HIDDEN, Object, canonical, is_scalar, same
 from ..._redact import is_secret
 from ..model.edits import NAMED, Edit, Ensure, EnsureItem, RemoveField, Retype, SetField
 from ..model.live import Live
@@ -19,19 +21,23 @@ from ..model.step_format import is_hidden
 from ..model.steps import Changed, Step
 from .conflicts import Conflict
 from .draft import Draft
+from .owner_intent import Asks
 from .state import State
 
 REPLACES_WHOLE = "This patch replaces all of {}, with the entries of others. List it in merge to keep them."
 REWRITTEN = "The server or an admission webhook stores another value in {} than the patch gives."
 DEFAULTED_AGAIN = "The server fills {} in again with its default."
 NOT_AS_BEFORE = "The server or an admission webhook does not leave {} as it was before the patch."
-SECRET_LOST = "No record keeps a Secret's values, so an undo cannot restore {}."
+SECRET_LOST = "secret_backup is false, so an undo cannot restore {}."
 RECORD_LOST = "The patch has lost its record, so {} is released and keeps its value."
-_SECRET_STAYS = "The earlier value of {} is not restored, as no record keeps a Secret's values."
+_SECRET_STAYS = "The earlier value of {} is not restored, as the patch was made without a backup of it."
 NO_LONGER_NAMED = "The task no longer names {}, so that is undone."
 SET_BY_OTHERS = "Someone else has set {} since the patch did, so it is left as it is."
 ITEM_STAYS = "The patch added {}, which stays because someone else has changed it since."
 _NOT_BROUGHT_BACK = "{} is not brought back, because someone else has since rewritten or removed what it was part of."
+ADOPTED = "The owner now asks for the same as the patch in {}, so that stays."
+_DERIVED = "Someone has changed the patch's value in {}. Their change stays, and the patch's part is taken out."
+_SHOWN = 10
 _NEAR_NAME = 0.75
 
 
@@ -107,9 +113,32 @@ def undoing(draft: Draft, edits: list[Edit], after: State) -> list[str]:
     }
     holders = _holders(after) if dropped else {}
     for index, step in dropped.items():
-        if text := _fate(step, index in reverted.restored, holders, after.values, is_undo):
+        if reverted.asks.get(index) is Asks.THE_SAME:
+            fields.setdefault(ADOPTED, []).append(step.edit.path)
+        elif step.edit.path in reverted.derived:
+            fields.setdefault(_DERIVED, []).append(step.edit.path)
+        elif text := _fate(step, index in reverted.restored, holders, after.values, is_undo):
             fields.setdefault(text, []).append(step.edit.path)
-    return about({text: paths if text == ITEM_STAYS else leaves(paths) for text, paths in fields.items()})
+    unsure = [step for step in reverted.unsure if step.edit.identity not in named and isinstance(step, Changed)]
+    doubts = ((step.edit.path, step.was, step.edit.value, is_hidden(draft.live.obj, step)) for step in unsure)
+    said = about({text: paths if text == ITEM_STAYS else leaves(paths) for text, paths in fields.items()})
+    return said + unsure_of(doubts)
+
+
+def unsure_of(doubts: Iterable[tuple[Path, Any, Any, bool]]) -> list[str]:
+    """Warn of restored values that the owner may no longer want. Each has the patch's value, and may be secret."""
+
+    def shown(value: Any) -> str:
+        return "nothing" if value is ABSENT else textwrap.shorten(canonical(value), 120, placeholder="...")
+
+    said = [
+        f"{render(path)} gets its old value"
+        if is_masked
+        else f"{render(path)} goes back from {shown(ours)} to {shown(was)}"
+        for path, was, ours, is_masked in doubts
+    ]
+    doubt = "The owner has written the object since, and nothing shows whether it still asks for that."
+    return [f"{'; '.join(said[:_SHOWN])}{'; and more' * bool(said[_SHOWN:])}. {doubt} Check it."] if said else []
 
 
 def _was_the_patchs_doing(step: Step) -> bool:

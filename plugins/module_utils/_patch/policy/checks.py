@@ -132,7 +132,7 @@ def prove(patched: Object, name: str, planned: Object | None, unpatched: Object)
     """Raise unless the policy's dry run gives the planned object, and a note that leads back from it."""
     if planned and (fields := _differences(patched, planned, is_order_free=True)):
         raise NotEnforceable(f"{fields}, where the policy gives another result than the patch")
-    if fields := _differences(OwnersView.of(patched, name).obj, unpatched, is_order_free=False):
+    if fields := _differences(OwnersView.of(patched, name, None).obj, unpatched, is_order_free=False):
         raise NotEnforceable(f"{fields}, as the policy's note would not restore that")
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from ..._fields.document import container_for
 from ..._fields.schema import Schema
 from ..._fields.values import canonical, is_scalar
-from . import cel, note
+from . import cel, fractions, note
 from .note import Mutation
+from .patterns import Pattern
 from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, NO_LINE, NOTHING, RENEW, TAB, CelLocation
 from .tree import RuleNode
 
@@ -93,9 +94,16 @@ class Emitter:
 
     def found(self, node: RuleNode, place: CelLocation) -> str:
         if self._schema.type_at(node.path) not in ("number", None):
-            return cel.written(place.new)
+            return self.written(place.new, node.path, place)
         exact = cel.joined('"["', f"string({place.new}[0])", '"]"')
-        return cel.choice(f"{place.new}.exists(m, type(m) == double)", exact, cel.written(place.new))
+        return cel.choice(f"{place.new}.exists(m, type(m) == double)", exact, self.written(place.new, node.path, place))
+
+    def written(self, values: str, path: Pattern, place: CelLocation) -> str:
+        """Print a list of what the owner has at this path, with its exact fractions if the schema allows any."""
+        if not self._schema.may_hold_fractions(path):
+            return cel.written(values)
+        exact = self.bind("fractions", fractions.listed(values, self.positions), place)
+        return cel.written(f"dyn({values}) + dyn({exact})")
 
     def _is_stored_as_given(self, node: RuleNode) -> bool:
         """Say whether the server keeps the value as it is. It drops zeros, adds defaults and respells quantities."""

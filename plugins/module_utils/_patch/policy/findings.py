@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._fields.document import Document
-from ..._fields.paths import within
-from ..._fields.pointer import is_container_list
+from ..._fields.paths import RUNS, within, without_items
+from ..._fields.pointer import Pointer, is_container_list
 from ..._fields.segments import Key, Value
 from ..._fields.values import ABSENT, Object, canonical, is_scalar
-from ..model.edits import Edit, EnsureItem
+from ..model import parts
+from ..model.edits import Edit, EnsureItem, SetField
+from ..plan.doubts import is_added
 from . import patterns
 from .patterns import Pattern, shown
 from .rules import NotEnforceable
@@ -23,11 +25,15 @@ class ItemFacts:
     owners_items: frozenset[Pattern] = frozenset()
     # Merged items as the server stores them. The policy would not find one with a default in it, and add it again.
     stored_as: dict[Pattern, Any] = field(default_factory=dict)
+    # The parts of whole values that no target had. An owner who writes one has copied it from the patch.
+    own_parts: frozenset[str] = frozenset()
 
     @classmethod
     def read(cls, data: Object) -> ItemFacts:
         stored_as = {patterns.read(given): patterns.read(stored)[-1] for given, stored in data["spellings"]}
-        return cls(frozenset(map(patterns.read, data["ownersItems"])), stored_as)
+        return cls(
+            frozenset(map(patterns.read, data["ownersItems"])), stored_as, frozenset(data["note"].get("parts", ()))
+        )
 
     def dump(self) -> Object:
         stored_as = ([given, (*given[:-1], stored)] for given, stored in self.stored_as.items())
@@ -53,7 +59,9 @@ class ItemFacts:
         return [edit for edit in edits if not any(within(values.by_position(edit.path), item) for item in dropped)]
 
 
-def owners_items(rules: list[Edit], objects: Sequence[Document], earlier: frozenset[Pattern]) -> frozenset[Pattern]:
+def owners_items(
+    rules: list[Edit], objects: Sequence[Document], earlier: frozenset[Pattern], adds: Sequence[Pointer] = ()
+) -> frozenset[Pattern]:
     """Return the items that the patch only edits. `objects` are the targets without the patch."""
     found = set()
     for item in _keyed_items(rules):
@@ -64,19 +72,32 @@ def owners_items(rules: list[Edit], objects: Sequence[Document], earlier: frozen
         is_flat = all(len(path) == 1 for path in inside) and not _is_always_a_part(item)
         present = [values.get(path) for values in objects for path in patterns.paths_in(values, item)]
         is_only_a_part = any(not (is_flat and set(each) <= named) for each in present if each is not ABSENT)
+        if (not is_only_a_part and is_added(item, adds)) or (not objects and _is_a_whole_volume(item, named)):
+            continue
         if item in earlier or is_only_a_part or (is_container_list(item[:-1]) and not objects and "image" not in named):
             found.add(item)
         elif not objects and not is_flat:
-            raise _needs_an_object(f"whether the patch adds {shown(item)} or edits its owner's")
+            question = f"whether the patch adds {shown(item)} or edits its owner's"
+            raise _needs_an_object(question, "If it adds that, list it in adds. Otherwise run")
     return frozenset(found)
+
+
+def own_parts(rules: list[Edit], objects: Sequence[Document]) -> frozenset[str]:
+    def displaced(rule: Edit) -> list[Any]:
+        return [values.get(path) for values in objects for path in patterns.paths_in(values, rule.path)]
+
+    whole = (rule for rule in rules if isinstance(rule, SetField) and not isinstance(rule.path[-1], RUNS))
+    return frozenset().union(*(parts.own_parts(rule.value, *displaced(rule)) for rule in whole))
 
 
 def stored_as(rules: list[Edit], rehearsed: Iterable[Edit], has_objects: bool) -> dict[Pattern, Any]:
     """Return the server's spelling of merged items, from the planner's edits on the targets."""
-    stored = {(_shape(edit.path[:-1]), canonical(edit.value)): edit.path[-1] for edit in rehearsed if _is_entry(edit)}
+    stored = {
+        (without_items(edit.path[:-1]), canonical(edit.value)): edit.path[-1] for edit in rehearsed if _is_entry(edit)
+    }
     found = {}
     for rule in filter(_is_entry, rules):
-        segment = stored.get((_shape(rule.path[:-1]), canonical(rule.value)))
+        segment = stored.get((without_items(rule.path[:-1]), canonical(rule.value)))
         is_sure = isinstance(rule.path[-1], Key) and all(rule.value.values())
         if segment is None and not is_sure:
             reason = f"how the server stores {shown(rule.path)}"
@@ -92,10 +113,15 @@ def _is_always_a_part(item: Pattern) -> bool:
     return is_container_list(item[:-1]) or item[-2] == "devices"
 
 
-def _needs_an_object(question: str) -> NotEnforceable:
+def _is_a_whole_volume(item: Pattern, named: set[Any]) -> bool:
+    """Say whether the item is a volume with its source, which is all that a volume has."""
+    return item[-2] == "volumes" and len(named) > 1
+
+
+def _needs_an_object(question: str, lead: str = "Run") -> NotEnforceable:
     return NotEnforceable(
         f"this patch before a target exists, as only a target shows {question}",
-        "Run the task once there is one, or set if_missing: wait",
+        f"{lead} the task once there is one, or set if_missing: wait",
     )
 
 
@@ -106,7 +132,3 @@ def _keyed_items(rules: list[Edit]) -> list[Pattern]:
 def _is_entry(edit: Edit) -> bool:
     is_merged_item = isinstance(edit, EnsureItem) and bool(edit.atomic) and isinstance(edit.path[-1], (Key, Value))
     return is_merged_item and not is_scalar(edit.value)
-
-
-def _shape(path: Pattern) -> tuple[str, ...]:
-    return tuple(segment for segment in path if isinstance(segment, str))

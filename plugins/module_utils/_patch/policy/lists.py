@@ -28,6 +28,7 @@ class ListCompiler:
         self._fields = fields
         self._emitter, self._node, self._place = emitter, node, place
         self._entries = node.entries
+        self._index_of = "lastIndexOf" if node.path[-1] == "env" else "indexOf"  # The last variable of a name wins.
         self._removals = [child for child in node.children.values() if child.is_removed]
         self._replaced = [entry for entry in self._entries if isinstance(entry.path[-1], FlagName)]
         self._takes_out = bool(self._removals or self._replaced)
@@ -78,11 +79,11 @@ class ListCompiler:
         return f"{self._positions}.filter(i, {identity} == {self._id_of(segment)})"
 
     def _find(self, entry: RuleNode) -> str:
-        """Return the positions of the first item that an entry names: none, one, or two for a flag and value."""
+        """Return the positions of the item that an entry names: none, one, or two for a flag and value."""
         segment = entry.path[-1]
         if isinstance(segment, (Flag, FlagName)):
-            return words.first_entry(segment, _words_of(entry), self._ids, self._positions)
-        return f"[{self._ids}.indexOf({self._id_of(segment)})].filter(i, i >= 0)"
+            return words.entry_of(segment, _words_of(entry), self._ids, self._positions)
+        return f"[{self._ids}.{self._index_of}({self._id_of(segment)})].filter(i, i >= 0)"
 
     def _id_of(self, segment: Key | Value) -> str:
         if isinstance(segment, Key):
@@ -90,7 +91,8 @@ class ListCompiler:
         return self._emitter.value(segment.new_item())
 
     def _holds(self, flag: RuleNode) -> str:
-        found = f'{self._found_of(flag)}.map(j, string({self._items}[j])).join("=")'
+        joint = " " if flags.is_switch(_words_of(flag)) else "="
+        found = f'{self._found_of(flag)}.map(j, string({self._items}[j])).join("{joint}")'
         return f"({found} == {cel.text('='.join(_words_of(flag)))})"
 
     def _insertion_point(self, number: int, entry: RuleNode) -> str:
@@ -111,7 +113,7 @@ class ListCompiler:
         """
         segment, later, last = entry.path[-1], self._entries[number + 1 :], f"size({self._items})"
         if isinstance(segment, (Flag, FlagName)):
-            stored = words.first_entry(segment, _words_of(entry), self._old_ids, self._emitter.positions(self._old_ids))
+            stored = words.entry_of(segment, _words_of(entry), self._old_ids, self._emitter.positions(self._old_ids))
             was, follows = self._bind("was", f"({stored} + [-1])[0]"), words.follows(self._ids, self._old_ids)
             later = [
                 each for each in later if isinstance(each.path[-1], Flag) and not flags.is_flag(_words_of(each)[0])
@@ -152,8 +154,9 @@ class ListCompiler:
             {"others": f"{self._positions}.filter(j, j < i && !{is_ours})"},
             f"[dyn(size(others)), dyn({after}), dyn({self._items}[i])]",
         )
+        rows = emitter.written(f"{removed}.map(i, {row})", removal.path, self._place)
         mutation = emitter.mutation(note.REMOVE, removal)
-        noted = emitter.note(mutation, self._place, RENEW, cel.written(f"{removed}.map(i, {row})"))
+        noted = emitter.note(mutation, self._place, RENEW, rows)
         return cel.choice(f"size({removed}) > 0", noted, emitter.still_removed(mutation, self._place))
 
     def _is_added(self, entry: RuleNode) -> str:
@@ -185,11 +188,11 @@ class ListCompiler:
             keys=(*place.keys, '","', self._emitter.bind("keys", cel.written(f"dyn({identity})"), place)),
         )
         is_named = cel.any_of(*(f"{position} in {found}" for found in self._found))
-        is_first = f"{identity} != null && {self._ids}.indexOf({identity}) == {position} && !({is_named})"
+        is_first = f"{identity} != null && {self._ids}.{self._index_of}({identity}) == {position} && !({is_named})"
         return f"{self._positions}.map({position}, {is_first}, {self._fields(node, place)}).join()"
 
     def _stored_item(self, identity: str) -> str:
-        return f"[{self._old_ids}.indexOf({identity})].map(i, i >= 0, {self._old_items}[i])"
+        return f"[{self._old_ids}.{self._index_of}({identity})].map(i, i >= 0, {self._old_items}[i])"
 
     def _entry(self, number: int, entry: RuleNode) -> str:
         found = self._found_of(entry)

@@ -20,10 +20,10 @@ from ..._fields.values import ABSENT, Object, canonical
 from ..model.edits import Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, SetField
 from ..model.record import Stamp, UnreadableRecord
 from ..model.step_format import DIGEST_FROM, typed, without_empty
-from . import patterns
+from . import fractions, patterns
 from .patterns import Every, Pattern
 
-FORMAT = 1
+FORMAT = 2
 SET, REMOVE, MAKE = "set", "remove", "make"
 IN_NEW_ITEM = "new"
 # The patch has changed, and the task has not come to this object yet.
@@ -68,7 +68,8 @@ class Line:
     path: Path  # the site's, with the item for each `*` on the way
     found: list[Any]  # the value or none; a flag's words; or for removed items, [position, [item before], item] each
     is_in_new_item: bool = False
-    is_rounded: bool = False
+    is_rounded: bool = False  # A fraction in it is known only to six decimals.
+    writers: tuple[str, ...] | None = None  # These managers have since left the patch's value alone. Format 2 has them.
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,14 @@ class Header:
     digest: str  # of all that the policy does
     rules: tuple[Edit, ...]  # without their values
     stamp: Stamp = field(default_factory=Stamp)
+    own_parts: frozenset[str] = frozenset()  # See `parts.own_parts`.
+    format: int = FORMAT
 
     def dump(self) -> str:
         rules = [[_op(rule), patterns.dump(rule.path)] for rule in self.rules]
         rest = {"apiVersion": self.api_version, "policy": self.policy, "digest": self.digest, "rules": rules}
-        return opening(self.kind) + _json({**rest, **without_empty(**self.stamp._asdict())})[1:]
+        optional = without_empty(**self.stamp._asdict(), parts=sorted(self.own_parts))
+        return opening(self.kind, self.format) + _json({**rest, **optional})[1:]
 
     def missing_items(self, obj: Object) -> list[Path]:
         """Return the owner's list items that the rules edit, and that the object does not have."""
@@ -97,7 +101,8 @@ class Header:
         texts = (typed(data[name], str) for name in ("kind", "apiVersion", "policy", "digest"))
         stamp = Stamp(*(typed(data[name], str) if name in data else None for name in Stamp._fields))
         rules = tuple(_rule(op, patterns.read(path)) for op, path in data["rules"])
-        return cls(*texts, rules, stamp)  # type: ignore[call-arg]
+        own_parts = frozenset(typed(part, str) for part in data.get("parts", ()))
+        return cls(*texts, rules, stamp, own_parts, typed(data["format"], int))  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -107,9 +112,9 @@ class Note:
     is_mixed: bool = False  # it still has lines of an earlier form of the policy
 
 
-def opening(kind: str) -> str:
+def opening(kind: str, version: int) -> str:
     """Return how a note starts. The kind shows a copy, such as a Deployment's on its ReplicaSets."""
-    return _json({"format": FORMAT, "kind": kind})[:-1] + ","
+    return _json({"format": version, "kind": kind})[:-1] + ","
 
 
 def key(name: str) -> str:
@@ -148,7 +153,7 @@ def read(obj: Object, name: str) -> Note | None:
                 f"The note {key(name)} has format {data['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade patchwork.kube."
             )
-        lines = tuple(_line(text) for text in rest if text not in ("", OF_EARLIER_POLICY))
+        lines = tuple(_line(text, data["format"]) for text in rest if text not in ("", OF_EARLIER_POLICY))
         return Note(Header.read(data), lines, is_mixed=OF_EARLIER_POLICY in rest)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UnreadableRecord(
@@ -157,8 +162,8 @@ def read(obj: Object, name: str) -> Note | None:
         ) from None
 
 
-def _line(text: str) -> Line:
-    name, described, found = text.split("\t")
+def _line(text: str, version: int) -> Line:
+    name, described, found, *since = text.split("\t")
     mutation, keys = Mutation.read(json.loads(described)), _parsed(f"[{name.partition(',')[2]}]")
     path = tuple(
         Key(tuple(zip(each.names, [None if value == "" else value for value in keys.pop(0)])))
@@ -166,28 +171,24 @@ def _line(text: str) -> Line:
         else each
         for length, each in enumerate(mutation.path, 1)
     )
+    names = _parsed(f"[{''.join(since).rstrip(',')}]")
+    writers = tuple(typed(name, str) for (name,) in names) if version > 1 else None
     if found == IN_NEW_ITEM:
-        return Line(mutation, path, [], is_in_new_item=True)
-    fractions: list[str] = []
-    values = typed(_parsed(found, fractions), list)
+        return Line(mutation, path, [], is_in_new_item=True, writers=writers)
+    values, is_rounded = fractions.restored(typed(_parsed(found), list), _parsed)
     if mutation.op == REMOVE and not isinstance(path[-1], str):
         values = [[typed(at, int), typed(after, list), item] for at, after, item in values]
-    return Line(mutation, path, values, is_rounded=bool(fractions) and not isinstance(values[0], float))
+    return Line(mutation, path, values, is_rounded=is_rounded, writers=writers)
 
 
-def _parsed(text: str, fractions: list[str] | None = None) -> Any:
+def _parsed(text: str) -> Any:
     """Parse what CEL's `format` wrote."""
 
     def unescaped(match: re.Match[str]) -> str:
         escape = match[1]
         return chr(int(escape[1:], 16)) if escape[0] in "xU" else _NOT_IN_JSON.get(escape, match[0])
 
-    def fraction(digits: str) -> float:
-        if fractions is not None:
-            fractions.append(digits)
-        return float(digits)
-
-    return json.loads(_GO_ESCAPE.sub(unescaped, text), strict=False, parse_float=fraction)
+    return json.loads(_GO_ESCAPE.sub(unescaped, text), strict=False)
 
 
 def _op(rule: Edit) -> str:

@@ -14,8 +14,10 @@ from ..._fields.values import ABSENT, Object
 from ..model import record
 from ..model.edits import Edit
 from ..model.live import Live
+from ..model.manifests import HelmReader, manifests_of
 from ..model.record import Record
 from ..plan import warnings, writes
+from ..plan.owner_intent import cannot_tell
 from ..plan.stack import remove_patch
 from ..plan.state import State
 from ..plan.writes import Write
@@ -23,7 +25,7 @@ from . import note, patterns
 from .note import Header, Note
 from .revert import RevertedNote, revert
 
-_ROUNDED = "A policy notes the fractions inside a map or list to six decimals, so check {}."
+_ROUNDED = "An earlier release noted the fractions inside {} to six decimals, so check them."
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,15 @@ class OwnersView:
     ordinary_fields: tuple[Path, ...] = ()  # what an ordinary patch of the same name has named
 
     @classmethod
-    def of(cls, stored: Object, name: str) -> OwnersView:
-        """Return the view without the patch, whether that is an ordinary or an enforced one."""
+    def of(cls, stored: Object, name: str, read_helm: HelmReader | None) -> OwnersView:
+        """Return the view without the patch, whether that is an ordinary or an enforced one.
+
+        Without `read_helm`, it goes by the record or the note alone.
+        """
         ordinary = tuple(edit.path for edit in Live.read(stored, name).named(name))
         if not (kept := note.read(stored, name)):
-            return cls(_without_record(stored, name), ordinary_fields=ordinary)
-        reverted = revert(stored, name, kept)
+            return cls(_without_record(stored, name, read_helm), ordinary_fields=ordinary)
+        reverted = revert(stored, name, kept, manifests_of(stored, read_helm) if read_helm else ())
         may_differ = reverted.overwritten or any(line.mutation.op == note.REMOVE for line in kept.lines)
         if kept.header.api_version != stored["apiVersion"] and may_differ:
             raise PatchworkError(
@@ -47,17 +52,23 @@ class OwnersView:
                 f"{stored['apiVersion']}. Keep to that api_version, or run the task with state: released first."
             )
         unpatched = with_note(writes.compose(stored, reverted.values, {}), name, None)
-        return cls(_without_record(unpatched, name), kept, reverted, ordinary)
+        return cls(_without_record(unpatched, name, read_helm), kept, reverted, ordinary)
 
     @property
     def warnings(self) -> list[str]:
-        return warnings.about(
+        said = warnings.about(
             {
+                warnings.ADOPTED: leaves(self.reverted.adopted),
                 warnings.SET_BY_OTHERS: self.reverted.overwritten,
                 warnings.ITEM_STAYS: self.reverted.kept_items,
                 _ROUNDED: self.reverted.rounded,
             }
         )
+        return said + warnings.unsure_of((*doubt, False) for doubt in self.reverted.unsure)
+
+    def refuse_unknown(self) -> None:
+        if self.reverted.unknown:
+            raise cannot_tell(self.reverted.unknown)
 
     def is_current(self, header: Header) -> bool:
         """Say whether this policy has done all that there is to do on the object."""
@@ -99,7 +110,7 @@ def _names(rule: Edit, path: Path) -> bool:
     return patterns.covers(rule.path, path) and not (is_inside and rule.leads_to_others)
 
 
-def _without_record(obj: Object, name: str) -> Object:
+def _without_record(obj: Object, name: str, read_helm: HelmReader | None) -> Object:
     live = Live.read(obj, name)
     if name in live.records and live.records[name].created:
         raise PatchworkError(
@@ -107,8 +118,9 @@ def _without_record(obj: Object, name: str) -> Object:
         )
     if name not in live.records and name not in live.ours and not live.is_misfiled:
         return obj
-    state = State.of(live)
-    remove_patch(state, name)
+    state = State.of(live.with_evidence(read_helm) if read_helm else live)
+    if unknown := remove_patch(state, name).unknown:
+        raise cannot_tell(unknown)
     texts = {other: record.dump(state.records[other], obj) for other in state.changed_records()}
     unpatched = writes.compose(obj, state.values.root, {**dict.fromkeys((*live.obsolete, name)), **texts})
     owners = ownership.write(live.ownership_for(state.values, state.records, state.foreign), obj)

@@ -22,7 +22,7 @@ from .note import Header
 from .patterns import Every
 from .rules import NotEnforceable
 from .scope import Scope
-from .steps import KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, RENEW, TAB
+from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, NOTHING, RENEW, TAB
 from .tree import tree_of
 
 FORMAT = 1
@@ -31,9 +31,12 @@ POLICY, BINDING = "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"
 LABEL = "patchwork.kube/patch-name"
 # Under any other prefix, as an annotation under patchwork.kube/ is the record of a patch.
 SOURCE = "policy.patchwork.kube/source"
-# A write by this manager is taken for the owner's own, so the policy starts its note anew.
-PROBE_MANAGER = "patchwork-enforce"
 _EXPRESSION_LIMIT = 100_000
+
+
+def probe_manager(patch_name: str) -> str:
+    """Return the manager whose writes this patch's policy takes for the owner's own, so that it starts a new note."""
+    return f"patchwork-enforce/{patch_name}"
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,9 @@ def compile_policy(
     }
     digest = hashlib.sha256(canonical(variables).encode(errors="replace")).hexdigest()[:16]
     bare_rules = tuple(type(rule)(rule.path) for rule in rules if not _is_any_item(rule))
-    header = Header(kind.name, kind.api_version, scope.policy_name(patch.name), digest, bare_rules, stamp)
+    header = Header(
+        kind.name, kind.api_version, scope.policy_name(patch.name), digest, bare_rules, stamp, findings.own_parts
+    )
     variables["note"] = _new_note(header)
     if (length := max(map(len, variables.values()))) > _EXPRESSION_LIMIT:
         raise NotEnforceable(
@@ -149,12 +154,18 @@ def _is_any_item(rule: Edit) -> bool:
 def _last_note(name: str, kind: str) -> dict[str, str]:
     """Read the stored note, and not the request's, which an owner may have dropped or copied from an old one."""
     text = f"string({cel.string_at('variables.old', 'metadata', 'annotations', note.key(name))})"
-    counts = f"text.startsWith({cel.text(note.opening(kind))}) && {matching.MANAGER} != {cel.text(PROBE_MANAGER)}"
+    is_its_own = cel.any_of(*(f"text.startsWith({cel.text(note.opening(kind, each))})" for each in (1, note.FORMAT)))
+    counts = f"{is_its_own} && {matching.MANAGER} != {cel.text(probe_manager(name))}"
     lines = f"{cel.let({'text': text}, cel.choice(counts, 'text'))}.split({NEWLINE})"
     return {
         "old": "oldObject == null ? dyn(object) : dyn(oldObject)",
         "last": lines,
-        "lines": f"variables.last.map(line, line.split({TAB})).filter(line, size(line) == 3)",
+        "lines": f"variables.last.map(line, line.split({TAB})).filter(line, size(line) >= 3)",
+        # Our own tasks say nothing of what an owner wants.
+        "writer": cel.let(
+            {"name": f"string({matching.MANAGER})"},
+            f'name.startsWith("patchwork") ? "" : {cel.written("[name]")} + ","',
+        ),
         "noted": "variables.lines.map(line, line[0])",
     }
 
@@ -166,12 +177,24 @@ def _new_note(header: Header) -> str:
     is_renewed = f"at < 0 || step[3] in [{RENEW}, {KEEP_IF_PATCH_CHANGED}]"
     found = cel.choice(f"at >= 0 && ({keeps})", "variables.lines[at][2]", cel.choice(is_renewed, "step[4]", "step[3]"))
     bindings = {"site": "variables.sites[int(step[1])]", "at": "variables.noted.indexOf(site[0] + step[2])"}
-    line = cel.let(bindings, f"[site[0] + step[2], site[1], {found}]")
+    line = cel.let(bindings, f"[site[0] + step[2], site[1], {found}] + {_writers(keeps)}")
     own = f'variables.steps.map(step, step[0] == "note", {line}).map(line, line[2] != "", line.join({TAB}))'
     first, mark = cel.text(header.dump()), cel.text(note.OF_EARLIER_POLICY)
     is_outdated = f"size(variables.last) > 1 && variables.last[0] != {first} || {mark} in variables.last"
     lines = f"([{first}] + ({is_outdated} ? [{mark}] : []) + {of_earlier_policy} + {own})"
     return cel.let({"ids": "variables.sites.map(site, site[0])"}, f"{lines}.join({NEWLINE})")
+
+
+def _writers(keeps: str) -> str:
+    """Add to a line that stays the managers who have left the patch's value alone, as they may have adopted it."""
+    line, is_entry = "variables.lines[at]", cel.text('"entry":true}')
+    # Where the patch has added a field of its own, `managedFields` shows who else applies it.
+    needs_them = f"(!({line}[2] in [{NOTHING}, {IN_NEW_ITEM}]) || site[1].endsWith({is_entry}))"
+    names = cel.let(
+        {"names": f'size({line}) > 3 ? {line}[3] : ""'},
+        'names + (names.contains(variables.writer) ? "" : variables.writer)',
+    )
+    return f'(at >= 0 && ({keeps}) && {line}[1] == site[1] && {needs_them} ? [{names}].filter(names, names != "") : [])'
 
 
 def _json_patch(name: str) -> str:

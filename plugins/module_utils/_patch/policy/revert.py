@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._fields import ownership
@@ -13,10 +13,14 @@ from ..._fields.document import Document
 from ..._fields.flags import Flag, FlagName
 from ..._fields.paths import Path, PathSet, prefixes
 from ..._fields.placement import Position, former_index
-from ..._fields.segments import Key, Value
-from ..._fields.values import ABSENT, Object, is_hollow, same
+from ..._fields.segments import Key, UnkeyedItem, Value
+from ..._fields.values import ABSENT, Object, canonical, is_hollow, same
+from ..model import parts
 from ..model.edits import Digest, SetField
+from ..model.manifests import Manifest
 from ..plan import compare
+from ..plan.owner_intent import Asks, HeldBack, states_whole_values
+from .evidence import Evidence
 from .note import MAKE, REMOVE, SET, Line, Note, key
 from .patterns import Every
 
@@ -24,21 +28,69 @@ from .patterns import Every
 @dataclass
 class RevertedNote:
     values: Object
-    held_back: list[tuple[Path, Any]] = field(default_factory=list)  # the owner's values, where it gives any
-    overwritten: list[Path] = field(default_factory=list)  # while no policy was in force
-    kept_items: list[Path] = field(default_factory=list)  # that the patch added and someone has changed
+    held_back: list[HeldBack] = field(default_factory=list)  # These are the owner's values, where it gives any.
+    overwritten: list[Path] = field(default_factory=list)  # Someone changed these while no policy was in force.
+    kept_items: list[Path] = field(default_factory=list)  # The patch added these, and someone has changed them.
     rounded: list[Path] = field(default_factory=list)
+    adopted: list[Path] = field(default_factory=list)
+    unsure: list[tuple[Path, Any, Any]] = field(default_factory=list)  # Each has the owner's value and the patch's.
+    unknown: list[Path] = field(default_factory=list)  # Nothing tells what these should be without the patch.
 
 
-def revert(obj: Object, name: str, note: Note) -> RevertedNote:
-    return _NoteReverter(obj, name, note).run()
+def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest]) -> RevertedNote:
+    """Revert the lines whose place the owner does not now want as the patch has it."""
+    patched = Document(content(obj))
+    lines = [_on_last_namesake(line, patched) for line in note.lines]
+    result = _NoteReverter(obj, name, lines).run()
+    evidence = Evidence(obj, name, note, Document(result.values), manifests)
+    judged = [(line, evidence.asks(line)) for line in lines]
+    adopted = [line for line, asks in judged if asks is Asks.THE_SAME and _is_a_change(line, patched)]
+    if adopted:
+        result = _NoteReverter(obj, name, lines, adopted).run()
+        result.adopted = [line.path for line in adopted]
+    doubted = {line.path for line, asks in judged if asks is Asks.UNKNOWN}
+    result.held_back = [each._replace(is_certain=each.path not in doubted) for each in result.held_back]
+    for path, value, is_certain in result.held_back:
+        result.unsure += (
+            [] if is_certain else [(path, value, ABSENT if isinstance(path[-1], Every) else patched.get(path))]
+        )
+    held = {each.path for each in result.held_back}
+    for line in (line for line in lines if line.path in held):
+        is_derived = line.mutation.op == SET and parts.has_any(line.found[0], note.header.own_parts)
+        is_guess = is_derived and not states_whole_values(evidence.owners(line), manifests)
+        result.unknown += [line.path] if is_guess or (line.is_rounded and line.writers is not None) else []
+    return result
+
+
+def _is_a_change(line: Line, patched: Document) -> bool:
+    """Say whether the line stands for a difference from the owner that is still on the object."""
+    if line.mutation.op == REMOVE:
+        return True
+    if line.mutation.op == MAKE:
+        return not isinstance(line.path[-1], str) and patched.has(line.path)
+    return patched.has(line.path) and (isinstance(line.path[-1], FlagName) or _holds(line, patched))
+
+
+def _on_last_namesake(line: Line, patched: Document) -> Line:
+    """Return the line with the flag or variable that it is about. From format 2, that is the last of its name."""
+    if line.writers is None or (line.mutation.op == REMOVE and not isinstance(line.path[-1], str)):
+        return line
+    path: Path = ()
+    for segment in line.path:
+        if isinstance(segment, FlagName):
+            segment = segment._replace(nth=max(len(segment.starts(patched.items_at(path))) - 1, 0))
+        elif isinstance(segment, Key) and path[-1] == "env" and (places := segment.matches(patched.items_at(path)))[1:]:
+            segment = UnkeyedItem(canonical(segment.new_item()), len(places) - 1, len(places), places[-1])
+        path = (*path, segment)
+    return replace(line, path=path)
 
 
 class _NoteReverter:
-    def __init__(self, obj: Object, name: str, note: Note) -> None:
-        self._lines, self._live = note.lines, Document(content(obj))
+    def __init__(self, obj: Object, name: str, lines: list[Line], adopted: Sequence[Line] = ()) -> None:
+        self._lines, self._live = [line for line in lines if line not in adopted], Document(content(obj))
+        self._adopted = {line.path for line in adopted}
         self._values, self._result = self._live.copy(), RevertedNote({})
-        self._made = {line.path: line for line in note.lines if line.mutation.op == MAKE}
+        self._made = {line.path: line for line in self._lines if line.mutation.op == MAKE}
         # Whoever owns the note has copied the object with the patch on it, as a restore from a backup does.
         owners = {
             owner: paths
@@ -82,7 +134,7 @@ class _NoteReverter:
         item = max((prefix for prefix in prefixes(around) if isinstance(prefix[-1], Key)), key=len, default=around)
         if item in self._made:
             return self._is_in_kept_item(self._made[item])
-        if not line.mutation.is_entry and self._place(item) in self._applied:
+        if item in self._adopted or (not line.mutation.is_entry and self._place(item) in self._applied):
             return False  # Whoever applies the item has said all that belongs in it.
         self._result.kept_items.append(item)
         return True
@@ -99,16 +151,18 @@ class _NoteReverter:
 
     def _unset_flag(self, line: Line) -> None:
         entry = (*line.path[:-1], Flag(tuple(line.mutation.value)))
+        if (words := self._values.get(line.path)) is not ABSENT and "=".join(words) == "=".join(line.mutation.value):
+            entry = line.path  # An earlier one of the owner's may have the same value.
         if self._values.get(entry) is ABSENT:
             self._result.overwritten.append(line.path)
             return
-        if line.found and "=".join(line.found) != "=".join(line.mutation.value):
-            self._result.held_back.append((line.path, line.found))
+        if line.found and line.found != self._values.get(entry):
+            self._result.held_back.append(HeldBack(line.path, line.found, True))
         self._values.set(entry, line.found or ABSENT)
 
     def _restore(self, line: Line, value: Any) -> None:
         if not same(value, self._values.get(line.path)):
-            self._result.held_back += [] if value is ABSENT else [(line.path, value)]
+            self._result.held_back += [] if value is ABSENT else [HeldBack(line.path, value, True)]
             self._result.rounded += [line.path] if line.is_rounded else []
             self._values.set(line.path, value)
 
@@ -133,7 +187,7 @@ class _NoteReverter:
         for line in lines:
             items = [item for _at, _after, item in line.found]
             is_one_item = isinstance(line.path[-1], (Key, Value)) and len(items) == 1
-            self._result.held_back.append((line.path, items[0] if is_one_item else items))
+            self._result.held_back.append(HeldBack(line.path, items[0] if is_one_item else items, True))
             self._result.rounded += [line.path] if line.is_rounded else []
         rows = [(line.path, row) for line in lines for row in line.found]
         for path, (at, after, item) in sorted(rows, key=lambda pair: pair[1][0]):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from ..._fields import flags
-from ..._fields.flags import END_OF_FLAGS, Flag, FlagName
+from ..._fields.flags import END_OF_FLAGS, SWITCH_VALUES, Flag, FlagName
 from . import cel
 
 _FLAG = cel.text(r"^--?[\pL_][^\s=]*(=|$)")
 _END = cel.text(END_OF_FLAGS)
-_SWITCH_VALUES = ("true", "false")
 
 
 def end_of_flags(words: str) -> str:
@@ -32,10 +31,10 @@ def all_entries(segment: Flag | FlagName, words: str, positions: str) -> str:
     return f"{positions}.filter(i, {cel.let({'s': 'i'}, starts_at)} || {is_value})"
 
 
-def first_entry(segment: Flag | FlagName, entry: list[str], words: str, positions: str) -> str:
-    """Return the positions of the first such entry's words. `entry` is what the patch puts in its place."""
+def entry_of(segment: Flag | FlagName, entry: list[str], words: str, positions: str) -> str:
+    """Return the positions of the last such entry's words. `entry` is what the patch puts in its place."""
     runs = f"{positions}.map(s, {_starts(segment, words)}, {_takes_next(segment, entry, words)} ? [s, s + 1] : [s])"
-    return f"({runs} + [[0].filter(i, false)])[0]"
+    return cel.let({"runs": f"[[0].filter(i, false)] + {runs}"}, "runs[size(runs) - 1]")
 
 
 def _starts(segment: Flag | FlagName, words: str) -> str:
@@ -52,15 +51,17 @@ def _takes_next(segment: Flag | FlagName, entry: list[str], words: str) -> str:
     following = f"{words}[s + 1]"
     if isinstance(segment, Flag):
         name, equals, value = "=".join(segment.words).partition("=")
-        if not (equals and flags.is_value([name, value], 1)):
+        if not (equals and flags.is_value([name, value], 1)) or (
+            flags.is_switch(segment.words) and not segment.words[1:]
+        ):
             return "false"
         is_value = f"{following} == {cel.text(value)}"
     else:
         name = segment.name
         is_value = f"type({following}) == string && !{_is_flag(following)} && {following} != {_END}"
         # Behind a switch, any other word is an argument of its own.
-        if entry and "=".join(entry).partition("=")[2].lower() in (*_SWITCH_VALUES, *([""] if entry == [name] else [])):
-            is_value += f" && string({following}).lowerAscii() in {cel.listed(map(cel.text, _SWITCH_VALUES))}"
+        if entry and "=".join(entry).partition("=")[2].lower() in (*SWITCH_VALUES, *([""] if entry == [name] else [])):
+            is_value += f" && string({following}).lowerAscii() in {cel.listed(map(cel.text, SWITCH_VALUES))}"
     return f"({words}[s] == {cel.text(name)} && s + 1 < size({words}) && {is_value})"
 
 

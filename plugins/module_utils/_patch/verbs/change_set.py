@@ -11,7 +11,7 @@ from ..ordinary.context import Warn
 from ..ordinary.execute import Decide, Executor, Outcome
 from ..ordinary.targets import key
 from ..spec import PatchSpec
-from ..status import StoredPolicies
+from ..status import Surroundings
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ChangeSet:
     outcomes: list[Outcome] = field(default_factory=list)
     policies: dict[str, str] = field(default_factory=dict)  # Each was created, updated or deleted.
     unread: dict[str, str] = field(default_factory=dict)  # These kinds may still have the patch, for this reason.
-    found_policies: StoredPolicies = None  # These are the patch's policies before the run, if it enforces.
+    found: Surroundings = field(default_factory=Surroundings)  # It has the patch's policies before the run.
     is_one_object: bool = False  # The spec names a single object.
 
 
@@ -38,9 +38,10 @@ def change_set(enforcement: Enforcement, spec: PatchSpec, outcomes: list[Outcome
     if not (outcomes or enforcement.prepared or policies.changes):
         matches_nothing = f"No object matches {selected(enforcement)}, so nothing was done."
         warn(matches_nothing if target_sets else "The definition lists no object.")
-    found = policies.as_found() if spec.enforce and not spec.ends_patch else None
+    stored = policies.as_found() if spec.enforce and not spec.ends_patch else None
+    found = Surroundings(stored, enforcement.context.releases.read_if_possible)
     is_one_object = len(target_sets) == 1 and target_sets[0].selection.is_one_object
-    return ChangeSet(outcomes, policies.changes, found_policies=found, is_one_object=is_one_object)
+    return ChangeSet(outcomes, policies.changes, found=found, is_one_object=is_one_object)
 
 
 def selected(enforcement: Enforcement) -> str:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from ..._errors import NotServed
 from ..._fields.selectors import NAME, NAMESPACE
 from ..._fields.values import Object
-from ..._kube.client import Client
 from .. import status
 from ..enforced.policies import Policies
 from ..model.selection import Selection
+from ..ordinary.context import PatchContext
 from ..ordinary.targets import list_selected
 from ..policy.policy import Source
 from ..status import PatchStatus
@@ -20,12 +20,13 @@ from . import search
 class Inspection:
     """An inspection lists the policies of all patches once, and judges any number of objects by them."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self.policies = Policies(client, None, check_mode=True).as_found()
+    def __init__(self, context: PatchContext) -> None:
+        self._client = context.client
+        self.policies = Policies(context.client, None, check_mode=True).as_found()
+        self._surroundings = status.Surroundings(self.policies, context.releases.read_if_possible)
 
     def statuses(self, obj: Object) -> list[PatchStatus]:
-        return status.statuses(obj, self.policies)
+        return status.statuses(obj, self._surroundings)
 
     def find(self, selection: Selection, patch_name: str | None, api_version: str | None) -> search.SearchResult:
         """Find the objects of every kind that have a patch, or that a policy should have given one."""

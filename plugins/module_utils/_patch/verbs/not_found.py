@@ -26,7 +26,7 @@ def explain(outcomes: list[Outcome], client: Client) -> None:
 
 def _list_patches(outcome: Outcome, obj: Object) -> None:
     name = outcome.target.patch.name
-    found = status.statuses(obj, None)
+    found = status.statuses(obj, status.Surroundings())
     outcome.warnings += [patch.msg for patch in found if patch.status == status.FAILED]
     others = sorted({patch.patch_name for patch in found} - {name})
     if any(patch.patch_name == name for patch in found):

@@ -1,0 +1,73 @@
+"""Gather from records and `managedFields` what `owner_asks` needs to know of an ordinary patch's steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..._fields import ownership
+from ..._fields.ownership import Owner
+from ..._fields.paths import Path, PathSet
+from ..._fields.values import HIDDEN
+from ..model.edits import NAMED
+from ..model.record import Record
+from ..model.steps import Changed, Step
+from .owner_intent import Asks, Displacement, owner_asks
+from .state import State
+
+
+def owners_asks(state: State, name: str) -> dict[int, Asks]:
+    """Return what the owner asks for at each change that still holds, by the index of its step."""
+    names, live = list(state.records), state.live
+    below = [state.records[other] for other in names[: names.index(name)]]
+    of_other_patches = PathSet(step.edit.path for kept in below for _index, step in _changes(kept.steps))
+    taken: dict[Path, dict[Owner, bool]] = {}
+    for kept in (*below, state.records[name]):
+        for _index, step in _changes(kept.steps):
+            if step.edit.atomic:
+                taken.setdefault(step.edit.atomic, {}).update(_have_written(state, kept, step))
+    asks = {}
+    for index, step in _changes(state.records[name].steps):
+        edit = step.edit
+        if edit.holds(state.values) and (edit.value is not HIDDEN or live.owns(name, edit.path)):
+            then = taken[edit.atomic] if edit.atomic else _have_written(state, state.records[name], step)
+            now = {field.owner for field in state.foreign.at(edit.owned_path)}
+            has_it = {owner.writer for owner in now} | {field.owner.writer for field in state.foreign.under(edit.path)}
+            left_by = [owner for owner, has_written in then.items() if has_written and owner.writer not in has_it]
+            place = Displacement(edit, step.was, now or set(then), now, left_by)
+            # What another patch has put there, or taken away, is that patch's to give back.
+            asks[index] = owner_asks(
+                place, state.values, () if of_other_patches.overlaps(edit.path) else live.manifests
+            )
+    return asks
+
+
+def seen_times(steps: Iterable[Step], state: State, earlier: Record | None, is_unsure: bool) -> dict[str, str]:
+    """Return the times for a new record. A doubt about the old values stays for as long as those values do."""
+    times = ownership.write_times(state.live.obj)
+    owners = {field.owner for step in steps if isinstance(step, Changed) for field in step.taken_from}
+    doubted = {} if not (earlier and is_unsure) else earlier.seen or {}
+    return {
+        owner.writer: times.get(owner.writer, "")
+        if owner.applies
+        else doubted.get(owner.writer, times.get(owner.writer, ""))
+        for owner in sorted(owners)
+    }
+
+
+def _changes(steps: Iterable[Step]) -> list[tuple[int, Changed]]:
+    return [(at, step) for at, step in enumerate(steps) if isinstance(step, Changed) and isinstance(step.edit, NAMED)]
+
+
+def _have_written(state: State, kept: Record, step: Changed) -> dict[Owner, bool]:
+    """Say of each manager that the step took from whether it has written the object since."""
+    versions = {owner.writer: owner.api_version for owner in state.live.foreign.fields}
+    found = {}
+    for owner in {field.owner for field in step.taken_from}:
+        time = state.live.write_times.get(owner.writer)
+        is_comparable = kept.api_version == owner.api_version == versions.get(owner.writer, owner.api_version)
+        if kept.seen is not None and owner.writer in kept.seen and is_comparable:
+            found[owner] = time not in (None, kept.seen[owner.writer])
+        else:
+            # The record's time is from another clock, so this raises a doubt, and never counts as an apply.
+            found[owner._replace(operation="Update")] = bool(time and kept.stamp.at and time > kept.stamp.at)
+    return found
