@@ -129,7 +129,7 @@ objects:
         status:
           description: What has become of it, as a patch set says it. V(unknown) means that you may not list policies.
           type: str
-          choices: [intact, missing, overwritten, stale, outdated, failed, unknown]
+          choices: [intact, adopted, missing, overwritten, stale, outdated, failed, unknown]
         msg:
           description: The cause of any status but V(intact).
           type: str
@@ -147,11 +147,12 @@ objects:
           type: bool
         held_back:
           description:
-            - What the owner last asked for, where an enforced patch has replaced or removed it. An undo writes this.
+            - What the owner asks for, where the patch has replaced or removed it. An undo writes this.
             - Each entry has the C(field) as a pointer, and its C(value). A flag's value is a list of its words.
+            - C(certain) is false where the owner has written since, and nothing shows whether it still wants the value.
           type: list
           elements: dict
-          sample: [{field: /spec/template/spec/containers/name=app/image, value: "vendor/agent:3"}]
+          sample: [{field: /spec/template/spec/containers/name=app/image, value: "vendor/agent:3", certain: true}]
         applied_by:
           description:
             - The user whose task last changed the patch, as the server named them.

@@ -12,7 +12,7 @@ author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - A patch is a named claim on some fields of objects that already exist, made with server-side apply.
   - Only the named fields change. The task is the patch's whole intent, so what a later run no longer names is undone.
-  - Each patch keeps a record on the object, from which O(state=absent) restores each field's value and owner.
+  - Each patch keeps a record on the object, from which O(state=absent) gives each field back as its owner asks for it.
 requirements:
   - jsonpatch
 extends_documentation_fragment:
@@ -137,6 +137,20 @@ options:
         V(*) for every item. In a command line, V(flag=--profiling) is that flag with any value.
       - A pointer goes through a text that O(merge) gives a O(merge[].format).
     type: raw
+  adds:
+    description:
+      - Pointers to the list items that the patch means to add, such as V(/spec/template/spec/containers/name=proxy).
+      - It is needed for a new container that has only a name and an image, where the definition names no existing
+        container of that list. That is more often a wrong name than a sidecar.
+      - With O(enforce) before any target exists, it is needed for each item that could as well be the owner's.
+    type: raw
+  secret_backup:
+    description:
+      - Keep the values that the patch overwrites or removes in a Secret, in a second Secret that the first one owns.
+        An undo restores them from there, and deletes it.
+      - V(false) overwrites them for good.
+    type: bool
+    default: true
   if_missing:
     description:
       - What to do where the target does not exist. V(wait) waits up to O(wait_timeout) for it.

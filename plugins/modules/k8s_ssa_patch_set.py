@@ -105,7 +105,7 @@ server:
   type: str
   sample: https://192.0.2.10:6443
 in_sync:
-  description: Whether the run found every patch intact and the inventory up to date. A run that mends drift says no.
+  description: Whether the run found no drift, and the inventory up to date. A run that mends drift says no.
   returned: always
   type: bool
 patches:
@@ -125,9 +125,10 @@ patches:
         - What the run found, before it wrote.
         - V(missing) is a patch that is new, or was wiped with its record. V(overwritten) has a field that someone else
           has changed. V(outdated) is a patch whose document has changed. V(orphaned) has left the set.
-          A part of a V(stale) patch has nothing to act on.
+          A part of a V(stale) patch has nothing to act on, or no effect.
+        - The owner now asks for every value of an V(adopted) patch, so it can be deleted. That is no drift.
       type: str
-      choices: [intact, missing, overwritten, stale, outdated, orphaned, failed]
+      choices: [intact, adopted, missing, overwritten, stale, outdated, orphaned, failed]
     msg:
       description: What was found on which object, with the manager who overwrote a field.
       type: str

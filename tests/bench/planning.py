@@ -111,6 +111,20 @@ def edit_in_file(text_format, write):
     return seconds
 
 
+def keys_in_file(count):
+    keys = names(count)
+    task = {"definition": {"spec": {"config": dict.fromkeys(keys, "ours")}}}
+    task["merge"] = [{"path": "/spec/config", "format": "yaml"}]
+    return planning_seconds({"config": "".join(f"{key}: theirs  # a key\n" for key in keys)}, with_undo(task))
+
+
+def roles_in_file(count):
+    text = "".join(f"- rolearn: {name}\n  username: theirs\n" for name in names(count))
+    task = {"definition": {"spec": {"config": [{"rolearn": name, "username": "ours"} for name in names(count)]}}}
+    task["merge"] = [{"path": "/spec/config", "format": "yaml", "by": ["rolearn"]}]
+    return planning_seconds({"config": text}, with_undo(task))
+
+
 def as_yaml(services):
     return "".join(
         f"{name}:  # a service\n  port: 80\n  host: {name}.svc.example\n  tags: [a, b, c, d, e]\n" for name in services
@@ -126,6 +140,8 @@ CASES = {
     "items merged into as many": (merged_items, 50),
     "items removed": (removed_items, 50),
     "patches on one object": (patches, 10),
+    "keys set in one YAML file": (keys_in_file, 200),
+    "roles merged into one YAML file": (roles_in_file, 200),
     "KB of YAML": (edit_in_file("yaml", as_yaml), 50),
     "KB of JSON": (edit_in_file("json", as_json), 50),
     "KB of lines": (edit_in_file("lines", as_yaml), 50),

@@ -1,7 +1,6 @@
 """Random patches and random writes by an owner, for a DaemonSet and for a custom resource.
 
-An owner never asks for the patch's own value, which is the one thing that a policy cannot see: its values differ from
-the patch's, and it goes on asking for whatever the patch removes.
+These try awkward names and values, with an owner that never asks for the patch's own. `owner_cases` has those that do.
 """
 
 import random

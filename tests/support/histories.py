@@ -1,19 +1,15 @@
 """Random histories of patches, undos and a vendor's own edits, checked against a twin that is never patched."""
 
 import copy
-import itertools
 import json
 import re
 import uuid
 
-import yaml
 from hypothesis import strategies as st
 
 from tests.support import objects
 from tests.support.history_cases import (
     CHOICES,
-    CONFIG,
-    JSON_FILE,
     MANIFESTS,
     Oddity,
     Slot,
@@ -90,7 +86,6 @@ class History:
         twin["metadata"]["name"] += "-twin"
         self.manifests = self.obj, self.twin = manifest, twin
         self.places, self.removes, self.upgrades, self.has_shifted = {}, {}, 0, False
-        self.edited_files = set()  # Once their owner has written, an undo restores what they say, not how.
         if made_by == "kubectl":
             text = "".join(map(json.dumps, self.manifests))
             server.cluster.kubectl("apply", "--validate=false", "-f", "-", stdin=text)
@@ -112,7 +107,6 @@ class History:
         if updates and self._would_blur(change, path):
             return
         self.has_shifted |= updates and isinstance(change, Upgrade) and change.shifts
-        self.edited_files |= {path} & {CONFIG, JSON_FILE} if updates else set()
         for manifest in self.manifests:
             obj = self.api.get(manifest) if updates else manifest
             write(obj, path, change.make(read(obj, path), text) if isinstance(change, Upgrade) else change.value(text))
@@ -190,8 +184,6 @@ class History:
         ended, twin = (self.api.get(obj) for obj in self.manifests)
         text = json.dumps(twin).replace("-twin", "").replace('"nodePort": 30002', '"nodePort": 30001')
         twin = json.loads(text.replace(*map(json.dumps, reversed(self.addresses))))
-        for obj, place in itertools.product((ended, twin), self.edited_files):
-            write(obj, place, yaml.safe_load(read(obj, place).expandtabs()))
         order = (lambda leaves: sorted(leaves, key=repr)) if self.has_shifted else list
         ours, theirs = (order(flatten(objects.values(obj))) for obj in (ended, twin))
         assert ours == theirs, (set(ours) - set(theirs), set(theirs) - set(ours), ended["spec"])

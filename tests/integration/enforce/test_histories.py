@@ -18,18 +18,15 @@ CASES = int(os.environ.get("ENFORCED", "4"))
 WRITES = 6
 
 
-def in_any_order(value):
-    """An added item stays where it is when the owner adds more, while the planner would put a new one last."""
-    if isinstance(value, dict):
-        return {name: in_any_order(child) for name, child in value.items()}
-    return sorted(map(in_any_order, value), key=repr) if isinstance(value, list) else value
-
-
-def without_empty(value):
-    if isinstance(value, dict):
-        kept = {name: without_empty(child) for name, child in value.items()}
-        return {name: child for name, child in kept.items() if child not in ({}, [])}
-    return list(map(without_empty, value)) if isinstance(value, list) else value
+def added_items_last(value, unpatched, field=None):
+    """In a keyed list, an added item stays where it is when the owner adds more, while a new one would go last."""
+    if isinstance(value, dict) and isinstance(unpatched, dict):
+        return {name: added_items_last(child, unpatched.get(name), name) for name, child in value.items()}
+    if field not in ("containers", "env", "parts", "zones") or not unpatched:
+        return value
+    theirs, ours = ({item if field == "zones" else item["name"]: item for item in side} for side in (unpatched, value))
+    kept = [added_items_last(item, theirs[name]) for name, item in ours.items() if name in theirs]
+    return kept + [ours[name] for name in sorted(ours.keys() - theirs.keys())]
 
 
 class History:
@@ -62,7 +59,7 @@ class History:
         for _write in range(WRITES):
             manifest = self.case.manifest(self.namespace, self.name, is_first=False)
             live, twin = self.write(manifest)
-            assert in_any_order(without_empty(live["spec"])) == in_any_order(without_empty(self.planned(twin)))
+            assert added_items_last(live["spec"], twin["spec"]) == added_items_last(self.planned(twin), twin["spec"])
             assert version(self.send(manifest)) == version(live), "a repeated write stores nothing"
             if self.case.chance():
                 label = {"metadata": {"labels": {"seen": version(live)}}}

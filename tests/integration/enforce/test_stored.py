@@ -8,34 +8,37 @@ import pytest
 from tests.integration.enforce.steps import NOTE, policies
 from tests.support.objects import state, values
 
-STORED = json.loads((Path(__file__).parent / "stored/format-1.json").read_text())
+STORED = {file.stem: json.loads(file.read_text()) for file in sorted((Path(__file__).parent / "stored").glob("*.json"))}
+
+
+@pytest.fixture(params=STORED)
+def unique(request):
+    """The name of the file, which is also that of its patch and its object."""
+    return request.param
 
 
 @pytest.fixture
-def unique():
-    return "format-1"
-
-
-@pytest.fixture
-def stored(api):
+def stored(api, unique):
     """The object as that release left it, with the owners that it had."""
-    obj = api.create(values(STORED["object"]))
-    owners = STORED["object"]["metadata"]["managedFields"]
+    obj = api.create(values(STORED[unique]["object"]))
+    owners = STORED[unique]["object"]["metadata"]["managedFields"]
     yield api.patch(obj, [{"op": "replace", "path": "/metadata/managedFields", "value": owners}])
     api.delete(obj)
 
 
-def test_format_1_is_described_and_undone(api, unique, stored, undo, described):
-    for obj in STORED["policies"]:
+def test_each_format_is_described_and_undone(api, unique, stored, undo, described):
+    for obj in STORED[unique]["policies"]:
         api.create(obj)
-    assert described(stored) == {**STORED["described"], "status": "intact", "msg": "", "warnings": []}
-    undone = undo(kind="DaemonSet", label_selectors=["app=format-1"])
+    then, now = STORED[unique]["described"], described(stored)
+    held_back = [{"certain": True, **entry} for entry in then["held_back"]]
+    assert now == {**then, "held_back": held_back, "status": "intact", "msg": "", "warnings": []}
+    undone = undo(kind="DaemonSet", label_selectors=[f"app={unique}"])
     assert (undone["warnings"], policies(api, unique)) == ([], [])
-    assert state(api.get(stored)) == state(STORED["original"])
+    assert state(api.get(stored)) == state(STORED[unique]["original"])
 
 
 @pytest.mark.parametrize(
-    ("change", "words"), [(('"format":1', '"format":2'), "Upgrade patchwork.kube"), (("\t", " "), "state: released")]
+    ("change", "words"), [(('"format":', '"format":9'), "Upgrade patchwork.kube"), (("\t", " "), "state: released")]
 )
 def test_a_note_that_cannot_be_read_is_not_acted_on(api, unique, stored, patch, undo, described, change, words):
     text = stored["metadata"]["annotations"][NOTE + unique].replace(*change)

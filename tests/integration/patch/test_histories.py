@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given, seed, settings
 
 from tests.support.histories import check, histories
 from tests.support.history_cases import MANIFESTS
@@ -15,6 +15,7 @@ from tests.support.servers import RealServer
 @pytest.mark.parametrize("kind", MANIFESTS)
 def test_any_history_ends_with_the_vendors_values_and_ownership(cluster, namespace, kind, made_by):
     # Shrinking against a real server takes many minutes, and the histories are short already.
+    @seed(f"{kind} by {made_by}")
     @settings(max_examples=int(os.environ.get("HISTORIES", "6")), phases=[Phase.generate])
     @given(histories(kind))
     def run(steps):

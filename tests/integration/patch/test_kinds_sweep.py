@@ -7,6 +7,7 @@ import random
 import pytest
 
 from tests.support import objects
+from tests.support.api import Refused
 from tests.support.built_in_kinds import manifests
 
 CYCLES = int(os.environ.get("SWEEP", "3"))
@@ -87,6 +88,8 @@ def cycle(api, force, undo, before, options):
     if undone.get("failed"):
         assert "state: released" in undone["msg"], options
         assert api.get(before) == patched
+        with pytest.raises(Refused, match=r"^422"):  # Nobody else could bring the old values back either.
+            api.update({**before, "metadata": {**before["metadata"], "resourceVersion": objects.version(patched)}})
     elif objects.state(after := api.get(before)) != objects.state(before):
         unnamed = [path for path in differences(before, after) if pointer(path) not in " ".join(undone["warnings"])]
         assert undone["warnings"], options

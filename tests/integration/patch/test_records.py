@@ -75,10 +75,12 @@ def test_a_damaged_or_newer_record_is_an_error_and_nothing_is_written(api, daemo
     assert not listed["objects"][0]["patches"][0]["intact"]
 
 
-def test_without_its_record_a_patch_is_only_released(api, daemon_set, force, undo):
+def test_without_its_record_a_patch_can_only_be_released(api, daemon_set, force, patch, undo):
     force(daemon_set, container(image="ours:1"))
-    api.patch(daemon_set, {"metadata": {"annotations": {"patchwork.kube/p": None}}})
-    assert "lost its record" in undo(daemon_set)["warnings"][0]
+    before = api.patch(daemon_set, {"metadata": {"annotations": {"patchwork.kube/p": None}}})
+    assert "state: released" in undo(daemon_set, fails=True)["msg"]
+    assert api.get(daemon_set) == before
+    patch(daemon_set, state="released")
     assert objects.app_of(api.get(daemon_set))["image"] == "ours:1"
     assert list(objects.owners(api.get(daemon_set))) == [("vendor", "Apply")]
 
@@ -96,3 +98,15 @@ def test_check_mode_shows_what_a_tampered_record_would_write(api, daemon_set, fo
         daemon_set, {"metadata": {"annotations": {"patchwork.kube/p": text.replace("vendor/agent:1", "planted:1")}}}
     )
     assert undo(daemon_set, check_mode=True)["objects"][0]["changes"][0]["value"] == "planted:1"
+
+
+def test_a_secrets_backup_as_a_release_left_it_is_restored(api, namespace, undo):
+    case = json.loads((Path(__file__).parent / "records/secret-backup-1.json").read_text())
+    for obj in case.values():
+        obj["metadata"]["namespace"] = namespace
+    stored, backup = api.create(case["stored"]), api.create(case["backup"])
+    api.patch(stored, [{"op": "add", "path": "/metadata/managedFields", "value": case["stored"]["metadata"]["managedFields"]}])
+
+    undo(stored)
+
+    assert (state(api.get(stored)), api.get(backup)) == (state(case["undone"]), None)

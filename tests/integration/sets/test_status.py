@@ -56,6 +56,10 @@ def set_image(it):
     return objects.app_of(it.api.patch(it.manifest, [operation], manager="kubectl-edit"))["image"] == "theirs:1"
 
 
+def catch_up(it):
+    it.api.apply(objects.workload(it.manifest["metadata"]["namespace"], image="ours:1"))
+
+
 def delete_policy(it, kinds=slice(None)):
     for obj in policies(it.api, it.name)[kinds]:
         it.api.delete(obj)
@@ -72,12 +76,14 @@ def damage(it, prefix):
 
 STATES = [
     (ORDINARY, "healthy", lambda it: None, "intact", ""),
+    (ORDINARY, "caught up", catch_up, "adopted", "can be deleted"),
     (ORDINARY, "edited", set_image, "overwritten", "kubectl-edit overwrote"),
     (ORDINARY, "replaced whole", lambda it: it.api.update(it.manifest), "missing", "replaces the object whole"),
     (ORDINARY, "renamed by apply", lambda it: it.api.apply(renamed(it.manifest)), "stale", "no longer has"),
     (ORDINARY, "renamed by update", rename_in_place, "stale", "no longer has"),
     (ORDINARY, "damaged", lambda it: damage(it, "patchwork.kube/"), "failed", "is damaged"),
     (ENFORCED, "healthy", lambda it: None, "intact", ""),
+    (ENFORCED, "caught up", catch_up, "adopted", "can be deleted"),
     (ENFORCED, "edited", set_image, "intact", ""),
     (ENFORCED, "replaced whole", lambda it: it.api.update(it.manifest), "intact", ""),
     (ENFORCED, "renamed by apply", lambda it: it.api.apply(renamed(it.manifest)), "stale", "no longer has"),
