@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
@@ -20,6 +21,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "integer": ((int, float), "a whole number, without quotes"),
     "number": ((int, float), "a number, without quotes"),
 }
+_OLD_SELF = re.compile(r"(has\()?\boldSelf\b(?!\.hasValue)((?:\.\??\w+\b(?!\())*)")
 _FORMAT_ADVICE = "To edit a file inside a string, list the string in merge with its format."
 
 
@@ -58,6 +60,30 @@ class Schema:
     def required_at(self, path: Path) -> list[str]:
         """The fields that must be given, as they have no default."""
         return [name for name in self._node(path).get("required", []) if not self._node((*path, name)).get("default")]
+
+    @functools.cached_property
+    def is_built_in(self) -> bool:
+        """Say whether the kind is the server's own. The schema of a custom resource has another name."""
+        return any(node is self._root and name.startswith("io.k8s.api.") for name, node in self._schemas.items())
+
+    def unions_at(self, path: Path) -> list[set[str]]:
+        """Return the sets of fields of which the map may have only one."""
+        node = self._node(path)
+        choices = [each.get("required", ()) for each in node.get("oneOf", ())]
+        one_of = {names[0] for names in choices if len(names) == 1}
+        return [one_of, set(node.get("properties", ()) if node.get("maxProperties") == 1 else ())]
+
+    def has_transition_rule(self, path: Path, depth: int = 8) -> bool:
+        """Say whether a validation rule compares the value, or a part of it, with its earlier self."""
+        for length in range(len(path) + 1):
+            rules = " ".join(each["rule"] for each in self._node(path[:length]).get("x-kubernetes-validations", ()))
+            for asks_only_if_present, fields in _OLD_SELF.findall(rules.replace(".value()", "")):
+                names, rest = re.findall(r"\w+", fields), path[length:]
+                is_deeper = asks_only_if_present and len(rest) > len(names)
+                if not is_deeper and all(name.replace("__dash__", "-") == it for name, it in zip(names, rest)):
+                    return True
+        children = self.fields_at(path) if depth and not self.is_built_in else ()
+        return any(self.has_transition_rule((*path, name), depth - 1) for name in children)
 
     def is_verbatim(self, path: Path) -> bool:
         """Whether the server stores a single value there as it is given."""

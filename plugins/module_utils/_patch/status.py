@@ -23,7 +23,8 @@ from .plan import dropped, overridden, settled
 from .plan.owner_intent import Asks, HeldBack
 from .plan.stack import without_patches
 from .policy import note, patterns
-from .policy.policy import BINDING, LABEL, POLICY, Source
+from .policy.owners_view import describe_older
+from .policy.policy import BINDING, FORMAT, LABEL, POLICY, Source
 from .policy.revert import revert
 
 INTACT, MISSING, OVERWRITTEN, STALE, OUTDATED = "intact", "missing", "overwritten", "stale", "outdated"
@@ -218,20 +219,34 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
         verdict = FAILED if policy and not policy.source else MISSING, (policy and policy.problem) or NO_POLICY
     elif name in open_handovers(obj):
         verdict = MISSING, _CUT_OFF
-    elif why_stale := dropped.describe(gone) or overridden.describe(_set_paths(kept), live.values, is_last=True):
+    elif policy and policy.source and policy.source.format < FORMAT:
+        verdict = (
+            OUTDATED,
+            "An earlier release has stored its policy. The next run replaces that, and changes no value.",
+        )
+    elif why_stale := dropped.describe(gone) or _without_effect(live, kept):
         verdict = STALE, why_stale
     elif kept.is_mixed or (policy and policy.source and policy.source.header.digest != kept.header.digest):
         verdict = OUTDATED, "It has an earlier form of the patch."
     elif policies is None:
         verdict = UNKNOWN, "Its policy could not be read."
     else:
-        verdict = (ADOPTED, _ADOPTED) if same(reverted.values, live.values.root) else (INTACT, "")
+        is_adopted = not reverted.unchangeable and same(reverted.values, live.values.root)
+        verdict = (ADOPTED, _ADOPTED) if is_adopted else (INTACT, "")
     fields = leaves(rule.path for rule in kept.header.rules)
     return PatchStatus(name, *verdict, fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)
 
 
-def _set_paths(kept: note.Note) -> list[Path]:
-    return [line.path for line in kept.lines if line.mutation.op == note.SET]
+def _without_effect(live: Live, kept: note.Note) -> str:
+    if kept.skipped:
+        return (
+            f"The policy steps aside at {', '.join(map(render, kept.skipped))}, as the patch does not go with what the "
+            "owner has there now."
+        )
+    set_paths = (line.path for line in kept.lines if line.mutation.op == note.SET)
+    return (describe_older(live.obj, kept.header) if kept.is_older else "") or overridden.describe(
+        set_paths, live.values, is_last=True
+    )
 
 
 def _who_overwrote(live: Live, name: str, lost: Mapping[Path, Path]) -> str:

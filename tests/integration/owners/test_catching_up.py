@@ -59,7 +59,9 @@ def test_an_adopted_hotfix_stays_when_its_file_leaves_the_set(cluster, api, name
 
     def run_set(*patches, **options):
         patches = [*patches, data_patch(f"{unique}-other", settings, a="b")]
-        return run_task(k8s_ssa_patch_set.TASK, cluster, name="s", inventory_namespace=namespace, patches=patches, **options)
+        return run_task(
+            k8s_ssa_patch_set.TASK, cluster, name="s", inventory_namespace=namespace, patches=patches, **options
+        )
 
     run_set(hotfix)
     upgraded = write(2, image="agent:2")
@@ -85,7 +87,9 @@ def test_what_the_owner_has_dropped_stays_away(cluster, namespace, force, undo, 
     assert (app["args"], app["env"], app["resources"]) == (["--one"], [kept], {})
 
 
-def test_without_evidence_undo_gives_the_last_known_value_and_warns(api, namespace, force, undo, described, is_enforced):
+def test_without_evidence_undo_gives_the_last_known_value_and_warns(
+    api, namespace, force, undo, described, is_enforced
+):
     force(obj := api.create(chart(namespace), "operator"), container(image="agent:2"), enforce=is_enforced)
     assert described(obj)["held_back"][0]["certain"]
     next_second()
@@ -234,14 +238,21 @@ def test_a_field_that_the_owners_api_version_lacks_is_explained(api, namespace, 
         return {"name": name, "served": True, "storage": name == "v1", "schema": schema}
 
     group = f"{unique}.example.com"
-    spec = {**objects.WIDGETS["spec"], "group": group, "versions": [version("v1", "size", "colour"), version("v1beta1", "size")]}
+    spec = {
+        **objects.WIDGETS["spec"],
+        "group": group,
+        "versions": [version("v1", "size", "colour"), version("v1beta1", "size")],
+    }
     api.define(definition := {**objects.WIDGETS, "metadata": {"name": f"widgets.{group}"}, "spec": spec})
     new = {**objects.widget(namespace), "apiVersion": f"{group}/v1", "spec": {"size": "S"}}
     api.apply({**new, "apiVersion": f"{group}/v1beta1"}, "installer")
 
     refused = patch(new, {"spec": {"colour": "red"}}, fails=True)
 
-    assert "managed by installer in " + f"{group}/v1beta1. Have that manager apply the object in {group}/v1" in refused["msg"]
+    assert (
+        "managed by installer in " + f"{group}/v1beta1. Have that manager apply the object in {group}/v1"
+        in refused["msg"]
+    )
     api.apply(new, "installer")
     assert patch(new, {"spec": {"colour": "red"}})["result"]["spec"] == {"size": "S", "colour": "red"}
     api.delete(definition)

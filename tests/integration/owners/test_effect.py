@@ -18,7 +18,9 @@ def workload(namespace, **app):
 
 
 @pytest.mark.parametrize("field", ["containers", "initContainers"])
-def test_a_container_with_only_an_image_is_taken_for_a_wrong_name(api, namespace, unique, force, undo, is_enforced, field):
+def test_a_container_with_only_an_image_is_taken_for_a_wrong_name(
+    api, namespace, unique, force, undo, is_enforced, field
+):
     before = api.apply(workload(namespace))
     options = {"definition": objects.pod(**{field: [{"name": "ap", "image": "x"}]}), "enforce": is_enforced}
 
@@ -79,7 +81,10 @@ def test_a_flag_takes_effect_or_is_refused(api, namespace, force, undo, is_enfor
 
 def test_the_advice_for_an_overridden_flag_works(api, namespace, force):
     before = api.apply(workload(namespace, args=["--v=1", "-v=2"]))
-    assert f"List {CONTAINER}/args/flag=-v in remove" in force(before, container(args=["--v=4"]), merge=BY_FLAG, fails=True)["msg"]
+    assert (
+        f"List {CONTAINER}/args/flag=-v in remove"
+        in force(before, container(args=["--v=4"]), merge=BY_FLAG, fails=True)["msg"]
+    )
 
     result = force(before, container(args=["--v=4"]), merge=BY_FLAG, remove=[f"{CONTAINER}/args/flag=-v"])
 

@@ -18,7 +18,9 @@ def original(cluster, api, namespace, force):
     """A Deployment as it was before a patch of its image and strategy, and a rollout back to that revision."""
 
     def wait_for_revision(number):
-        eventually(lambda: api.get(obj)["metadata"].get("annotations", {}).get("deployment.kubernetes.io/revision") == number)
+        eventually(
+            lambda: api.get(obj)["metadata"].get("annotations", {}).get("deployment.kubernetes.io/revision") == number
+        )
 
     obj = api.apply(objects.workload(namespace, "web", "Deployment"))
     wait_for_revision("1")

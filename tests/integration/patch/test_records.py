@@ -105,7 +105,9 @@ def test_a_secrets_backup_as_a_release_left_it_is_restored(api, namespace, undo)
     for obj in case.values():
         obj["metadata"]["namespace"] = namespace
     stored, backup = api.create(case["stored"]), api.create(case["backup"])
-    api.patch(stored, [{"op": "add", "path": "/metadata/managedFields", "value": case["stored"]["metadata"]["managedFields"]}])
+    api.patch(
+        stored, [{"op": "add", "path": "/metadata/managedFields", "value": case["stored"]["metadata"]["managedFields"]}]
+    )
 
     undo(stored)
 

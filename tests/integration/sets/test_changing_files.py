@@ -92,7 +92,9 @@ BY_FLAG = [{"path": f"{CONTAINER}/args", "by": ["flag"]}]
     ids=["two values", "set and remove", "remove and set"],
 )
 def test_patches_that_contradict_each_other_fail_the_set_before_it_writes(api, run_set, agent, rivals):
-    refused = run_set(*(forced(name, agent, **each) for name, each in zip(("one", "two"), rivals, strict=True)), fails=True)
+    refused = run_set(
+        *(forced(name, agent, **each) for name, each in zip(("one", "two"), rivals, strict=True)), fails=True
+    )
 
     assert all(words in refused["msg"] for words in ("The patches one (", " and two (", "want different things in"))
     assert api.get(agent) == agent
@@ -122,7 +124,10 @@ def test_a_second_run_waits_for_the_first(api, namespace, proxy, run_set, config
         run_set(*patches, host=proxy.url)
 
     assert second[0].result()["changed"]
-    assert ([objects.state(api.get(obj)) for obj in before], listed(api, namespace)) == (list(map(objects.state, before)), None)
+    assert ([objects.state(api.get(obj)) for obj in before], listed(api, namespace)) == (
+        list(map(objects.state, before)),
+        None,
+    )
 
 
 def test_a_killed_run_does_not_lock_the_set_for_good(api, namespace, proxy, run_set, config_map, monkeypatch):

@@ -127,15 +127,16 @@ class EnforcingPlanner(NotedPlanner):
             plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
         if is_current or not rehearsal:
             return plan
-        return replace(
-            plan, conflicts=rehearsal.conflicts, warnings=[*view.no_longer_named(source.header), *rehearsal.warnings]
-        )
+        said = [*view.no_longer_named(source.header), *rehearsal.warnings, *view.too_old_for(source)]
+        return replace(plan, conflicts=rehearsal.conflicts, warnings=said)
 
     def _through_policy(self, prepared: Prepared, view: OwnersView, planned: Object | None) -> Plan:
         header = prepared.policy.source.header
         try:
             patched = self._enforcement.probe.dry_run_with_policy(self._target, self._obj, view, header)
             checks.prove(patched, self._name, planned, view.obj)
+            if prepared.creation:
+                prepared.creation.prove(self._enforcement.probe, header)
         except (NotEnforceable, probe.NoEffect) as error:
             if not prepared.is_proven:
                 prepared.refusal = error

@@ -14,7 +14,7 @@ from ..._fields.values import Object, same
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
 from ..model.record import UnreadableRecord
-from ..policy.policy import BINDING, GROUP, LABEL, POLICY, SOURCE, Policy, Source
+from ..policy.policy import BINDING, GROUP, LABEL, LATE, POLICY, ROLES, SOURCE, Policy, Role, Source
 from ..status import NO_POLICY, StoredPolicy
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
@@ -22,8 +22,8 @@ CREATED, UPDATED, DELETED = "created", "updated", "deleted"
 REFRESH_SECONDS = 1.5
 _PLURALS = {POLICY: "mutatingadmissionpolicies", BINDING: "mutatingadmissionpolicybindings"}
 _VERSIONS = {32: "v1alpha1", 33: "v1alpha1", 34: "v1beta1", 35: "v1beta1"}
-# A policy and its binding, by kind. A killed task can leave one of the two.
-Pair = dict[str, Object]
+# These are the objects of one policy. A killed task can leave some of them.
+Pair = dict[Role, Object]
 
 
 class Policies:
@@ -64,7 +64,8 @@ class Policies:
             for obj in self._list(
                 kind, f"{LABEL}={self._patch_name}" if self._patch_name else LABEL, not self._patch_name
             ):
-                pairs.setdefault(obj["metadata"]["name"], {})[kind] = obj
+                name = obj["metadata"]["name"]
+                pairs.setdefault(name.removesuffix(LATE), {})[Role(kind, LATE * name.endswith(LATE))] = obj
         return pairs
 
     def may_be_listed(self) -> bool:
@@ -81,11 +82,11 @@ class Policies:
 
     def _stored(self, name: str, pair: Pair) -> StoredPolicy:
         try:
-            source = Source.read(next(iter(pair.values())))
+            source = _source_of(pair)
         except UnreadableRecord as error:
             return StoredPolicy(name, None, error.msg)
         kind, api_version = source.header.kind, source.header.api_version
-        if len(pair) < len(_PLURALS):
+        if not _is_complete(pair):
             return StoredPolicy(name, source, NO_POLICY)
         with contextlib.suppress(ApiError):  # An API that is down has no object to judge.
             if not any(each.kind == kind for each in self._client.discovery.resources(api_version, attempts=1)):
@@ -95,14 +96,14 @@ class Policies:
 
     def source(self, name: str) -> Source | None:
         pair = self.found.get(name)
-        return Source.read(next(iter(pair.values()))) if pair else None
+        return _source_of(pair) if pair else None
 
     def all_sources(self) -> list[Source]:
         """Return what the policies of every patch were made from."""
         return list(map(Source.read, self._list(POLICY, LABEL, metadata_only=True)))
 
     def is_bound(self, name: str) -> bool:
-        return len(self._pair(name)) == len(_PLURALS)
+        return _is_complete(self._pair(name))
 
     @property
     def changes(self) -> dict[str, str]:
@@ -115,12 +116,12 @@ class Policies:
 
     def try_out(self, policy: Policy) -> None:
         """Send the policy as a dry run, in which the server compiles it."""
-        manifests = self._manifests(policy)
-        for kind in self._differing(policy.name, manifests):
-            self._send(kind, policy.name, manifests[kind], dry_run=True)
+        manifests = policy.manifests()
+        for role in self._differing(policy.name, manifests):
+            self._send(role, policy.name, manifests.get(role), dry_run=True)
 
     def store(self, policy: Policy) -> None:
-        self._change(policy.name, self._manifests(policy))
+        self._change(policy.name, policy.manifests())
 
     def remove(self, name: str) -> None:
         self._change(name, {})
@@ -133,25 +134,22 @@ class Policies:
         if self._changed_at is not None:
             time.sleep(max(0, self._changed_at + REFRESH_SECONDS - time.monotonic()))
 
-    def _manifests(self, policy: Policy) -> Pair:
-        return {kind: policy.manifest(kind, str(self.api_version)) for kind in _PLURALS}
-
     def _pair(self, name: str) -> Pair:
         return self._now.get(name, self.found.get(name, {}))
 
-    def _differing(self, name: str, wanted: Pair) -> list[str]:
-        """Return the kinds to write, in order: a binding comes after its policy, and goes before it."""
-        kinds = list(_PLURALS) if wanted else list(reversed(_PLURALS))
-        return [kind for kind in kinds if not same(_essence(self._pair(name).get(kind)), _essence(wanted.get(kind)))]
+    def _differing(self, name: str, wanted: Pair) -> list[Role]:
+        """Return the objects to write, in their order."""
+        roles = ROLES if wanted else reversed(ROLES)
+        return [role for role in roles if not same(_essence(self._pair(name).get(role)), _essence(wanted.get(role)))]
 
     def _change(self, name: str, wanted: Pair) -> None:
         with self._lock:
-            for kind in self._differing(name, wanted):
-                others = {other: obj for other, obj in self._pair(name).items() if other != kind}
-                after = {**others, kind: wanted[kind]} if kind in wanted else others
+            for role in self._differing(name, wanted):
+                others = {other: obj for other, obj in self._pair(name).items() if other != role}
+                after = {**others, role: wanted[role]} if role in wanted else others
                 try:
                     if not (self._check_mode and wanted):
-                        self._send(kind, name, wanted.get(kind), dry_run=self._check_mode)
+                        self._send(role, name, wanted.get(role), dry_run=self._check_mode)
                 except PatchworkError as error:
                     if error.maybe_stored:
                         self._now[name] = after
@@ -159,13 +157,14 @@ class Policies:
                 self._now[name] = after
                 self._changed_at = None if self._check_mode else time.monotonic()
 
-    def _send(self, kind: str, name: str, wanted: Object | None, dry_run: bool) -> None:
-        resource, manager = self._resource(kind), MANAGER_PREFIX + self._patch_name
+    def _send(self, role: Role, name: str, wanted: Object | None, dry_run: bool) -> None:
+        resource, manager = self._resource(role.kind), MANAGER_PREFIX + self._patch_name
+        stored, name = self._pair(name).get(role), name + role.suffix
         if wanted is None:
             self._client.delete(resource, name, dry_run=dry_run)
             return
         spec, source = wanted["spec"], annotations_of(wanted)[SOURCE]
-        if stored := self._pair(name).get(kind):
+        if stored:
             # An apply would keep what someone else has added to it.
             values = {"/spec": spec, "/metadata/annotations": {**annotations_of(stored), SOURCE: source}}
             operations = [{"op": "add", "path": path, "value": value} for path, value in values.items()]
@@ -186,6 +185,14 @@ class Policies:
             if error.is_rbac:
                 error.msg += " The ClusterRole in docs/rbac/enforce.yml has all that an enforced patch needs."
             raise
+
+
+def _is_complete(pair: Pair) -> bool:
+    return bool(pair) and all(role in pair for role in _source_of(pair).roles)
+
+
+def _source_of(pair: Pair) -> Source:
+    return Source.read(pair.get(Role(POLICY)) or next(iter(pair.values())))
 
 
 def listed(changes: dict[str, str]) -> list[Object]:

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ..._errors import PatchworkError, Unreachable
 from ..._fields.document import Document
+from ..._fields.schema import Schema
 from ..._fields.values import Object
+from ..._kube.discovery import Resource
 from ..._kube.pool import CONCURRENCY
 from ..model.record import Stamp
 from ..ordinary import refusals
 from ..ordinary.context import PatchContext
 from ..ordinary.outage import Outage
 from ..ordinary.targets import Target, TargetSet
-from ..policy import checks, findings, matching
+from ..policy import checks, findings, harm, matching
+from ..policy.assembly import Kind, compile_policy
 from ..policy.findings import ItemFacts
 from ..policy.owners_view import OwnersView
-from ..policy.policy import Kind, Policy, compile_policy
+from ..policy.policy import Policy
 from ..policy.rules import NotEnforceable, rules_of
 from ..policy.scope import Scope
-from . import controllers
+from . import controllers, creation
+from .creation import Creation
 from .policies import Policies
 from .unpatched import Rehearsal, UnpatchedPlanner
 
 _ATTEMPTS = 20
+Given = TypeVar("Given")
 Result = TypeVar("Result")
 
 
@@ -41,6 +47,7 @@ class Prepared:
     policy: Policy
     objects: dict[str, Object]  # by the target's key, as they were before the task
     rehearsals: dict[str, Rehearsal] = field(default_factory=dict)
+    creation: Creation | None = None
     is_proven: bool = False  # on any object
     refusal: PatchworkError | None = None  # why the task has taken the policy back
 
@@ -56,6 +63,13 @@ def rehearse(context: PatchContext, target: Target, obj: Object, found: ItemFact
         return planner.rehearsal(found)
 
 
+def _other_versions(context: PatchContext, resource: Resource) -> dict[str, Schema]:
+    discovery = context.client.discovery
+    versions = (each for each in discovery.versions(resource.group) if each != resource.api_version)
+    served = (it for version in versions for it in discovery.resources(version) if it.plural == resource.plural)
+    return {each.api_version: schema for each in served if (schema := context.schema(each))}
+
+
 class Preparer:
     def __init__(self, context: PatchContext, policies: Policies, targets: TargetSet) -> None:
         self._context, self._policies, self._targets = context, policies, targets
@@ -65,16 +79,40 @@ class Preparer:
                 f"a patch of a {resource.kind}, as the server does not give its schema at /openapi/v3",
                 "If the kind is new, run the task again",
             )
+        # The server converts a custom resource to the policy's version, but fails to do so for its own kinds.
+        others = _other_versions(context, resource) if schema.is_built_in else {}
+        versions = sorted(each.rpartition("/")[2] for each in (resource.api_version, *others))
         release = context.client.discovery.minor_release()
-        self._kind = Kind(resource.api_version, resource.kind, resource.namespaced, schema, release)
+        self._kind = Kind(
+            resource.api_version, resource.kind, resource.namespaced, schema, release, versions, resource.subresources
+        )
         self._rules = rules_of(self._patch, schema)
         if not self._rules:
             raise NotEnforceable("a patch that names no field", "Name one, undo the patch with state: absent")
         matching.check(self._scope, self._rules, schema)
         self._earlier = policies.source(self._scope.policy_name(self._patch.name))
+        with self._saying_how_to_end():
+            harm.refuse_harmful(self._rules, self._kind)
+            harm.refuse_other_versions(self._rules, self._kind, others)
+
+    @contextlib.contextmanager
+    def _saying_how_to_end(self) -> Iterator[None]:
+        try:
+            yield
+        except NotEnforceable as error:
+            if self._earlier:
+                error.msg += (
+                    " The patch's earlier policy is still in force. To end that, run the task with state: absent, or "
+                    "with state: released to keep the values."
+                )
+            raise
 
     def prepare(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
         """Compile and rehearse the policy. `objects` are the targets that exist, by key."""
+        with self._saying_how_to_end():
+            return self._prepared(objects, warn)
+
+    def _prepared(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
         stored, others = list(objects.values()), self._policies.all_sources()
         for warning in checks.against_other_policies(self._patch.name, self._scope, self._rules, stored, others):
             warn(warning)
@@ -83,28 +121,54 @@ class Preparer:
                 "The scale subresource goes around a policy, so kubectl scale and autoscalers can still change "
                 "replicas. The next other write sets the patch's number again."
             )
-        if not objects:
-            warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
-        views = _each(objects, lambda obj: OwnersView.of(obj, self._patch.name, self._context.releases.read))
-        controllers.refuse_loops(
-            self._context.client, self._targets, self._rules, [view.obj for view in views.values()]
+        read_helm, name = self._context.releases.read, self._patch.name
+        views = _each(objects, lambda obj: OwnersView.of(obj, name, read_helm))
+        as_new = (
+            _each(objects, lambda obj: OwnersView.of(obj, name, read_helm, as_new=True))
+            if self._kind.facts.create_only
+            else views
         )
-        if unchanged := self._unchanged_policy():
-            header = unchanged.source.header
-            behind = {name: obj for name, obj in objects.items() if not views[name].is_current(header)}
-            return self._tried(unchanged, objects, self._rehearsed(behind, unchanged.source.findings))
-        checks.refuse_alike_items(self._rules, (view.obj for view in views.values()))
-        earlier_items = self._earlier.findings.owners_items if self._earlier else frozenset()
-        unpatched = [Document(view.obj) for view in views.values()]
-        owners_items = findings.owners_items(self._rules, unpatched, earlier_items, self._patch.adds)
-        found = ItemFacts(owners_items, own_parts=findings.own_parts(self._rules, unpatched))
-        self._compiled(found, Stamp())  # Its refusals say more than a rehearsal's.
-        rehearsals = self._rehearsed(objects, found)
-        edits = (edit for rehearsal in rehearsals.values() for edit in rehearsal.edits)
-        found = replace(found, stored_as=findings.stored_as(self._rules, edits, bool(objects)))
-        return self._tried(self._compiled(found, self._context.stamp(self._patch.reason)), objects, rehearsals)
+        unpatched = [view.obj for view in as_new.values()]
+        free_labels = controllers.refuse_loops(self._context.client, self._targets, self._rules, unpatched)
+        model = next(iter(unpatched), None) or creation.sample(self._kind, self._scope, self._rules)
+        trial = Creation(self._context, self._targets, self._kind, model) if model else None
+        if policy := self._unchanged_policy(free_labels):
+            behind = {key: obj for key, obj in objects.items() if not views[key].is_current(policy.source.header)}
+            rehearsals = self._rehearsed(behind, policy.source.findings)
+            if self._earlier and self._earlier.header.digest == policy.source.header.digest:
+                trial = None
+            elif trial:
+                trial.rehearse(policy.source.findings)
+        else:
+            found = replace(self._findings(unpatched), free_labels=free_labels)
+            policy, rehearsals = self._new_policy(objects, as_new, found, trial)
+        if trial and trial.hindrance and policy.source.header.create_only and objects:
+            warn(f"The patch could not be tried on a new {self._kind.name}. The server says: {trial.hindrance}")
+        elif not objects and not (trial and not trial.hindrance):
+            warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
+        self._policies.try_out(policy)
+        return Prepared(policy, dict(objects), rehearsals, trial)
 
-    def _unchanged_policy(self) -> Policy | None:
+    def _findings(self, unpatched: list[Object]) -> ItemFacts:
+        checks.refuse_alike_items(self._rules, unpatched)
+        earlier_items = self._earlier.findings.owners_items if self._earlier else frozenset()
+        documents = list(map(Document, unpatched))
+        owners_items = findings.owners_items(self._rules, documents, earlier_items, self._patch.adds)
+        return ItemFacts(owners_items, own_parts=findings.own_parts(self._rules, documents))
+
+    def _new_policy(
+        self, objects: Mapping[str, Object], views: Mapping[str, OwnersView], found: ItemFacts, trial: Creation | None
+    ) -> tuple[Policy, dict[str, Rehearsal]]:
+        draft = self._compiled(found, Stamp())  # Its refusals say more than a rehearsal's.
+        if draft.source.header.create_only:
+            _each(views, lambda view: creation.check_create_only(view, self._patch, self._kind, found))
+        rehearsals = self._rehearsed(objects, found)
+        edits = [edit for rehearsal in rehearsals.values() for edit in rehearsal.edits]
+        edits += trial.rehearse(found) if trial else []
+        found = replace(found, stored_as=findings.stored_as(self._rules, edits, bool(objects)))
+        return self._compiled(found, self._context.stamp(self._patch.reason)), rehearsals
+
+    def _unchanged_policy(self, free_labels: controllers.Labels) -> Policy | None:
         """Compile a repeat from what the first run found, whatever the owner has dropped since."""
         earlier = self._earlier
         if not earlier or (earlier.patch_digest, earlier.header.api_version) != (
@@ -112,17 +176,14 @@ class Preparer:
             self._kind.api_version,
         ):
             return None
-        stamp = earlier.header.stamp
+        stamp, found = earlier.header.stamp, earlier.findings
+        found = replace(found, free_labels=found.free_labels | free_labels)
         return self._compiled(
-            earlier.findings, stamp if stamp.reason == self._patch.reason else self._context.stamp(self._patch.reason)
+            found, stamp if stamp.reason == self._patch.reason else self._context.stamp(self._patch.reason)
         )
 
     def _compiled(self, found: ItemFacts, stamp: Stamp) -> Policy:
         return compile_policy(self._patch, self._rules, found, self._scope, self._kind, stamp)
-
-    def _tried(self, policy: Policy, objects: Mapping[str, Object], rehearsals: dict[str, Rehearsal]) -> Prepared:
-        self._policies.try_out(policy)
-        return Prepared(policy, dict(objects), rehearsals)
 
     def _rehearsed(self, objects: Mapping[str, Object], found: ItemFacts) -> dict[str, Rehearsal]:
         outage, client = Outage(), self._context.client
@@ -147,7 +208,7 @@ class Preparer:
         return _each(objects, on_latest)
 
 
-def _each(objects: Mapping[str, Object], work: Callable[[Object], Result]) -> dict[str, Result]:
+def _each(objects: Mapping[str, Given], work: Callable[[Given], Result]) -> dict[str, Result]:
     """Do the work on each object, and then raise once for all those that failed."""
     with ThreadPoolExecutor(CONCURRENCY) as threads:
         futures = {name: threads.submit(work, obj) for name, obj in objects.items()}

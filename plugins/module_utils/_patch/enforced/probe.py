@@ -17,9 +17,9 @@ from ..ordinary.targets import Target
 from ..plan import writes
 from ..plan.writes import Write
 from ..policy import note
+from ..policy.matching import probe_manager
 from ..policy.note import Header
 from ..policy.owners_view import OwnersView
-from ..policy.policy import probe_manager
 
 PATIENCE_SECONDS = 30
 Seen = TypeVar("Seen")

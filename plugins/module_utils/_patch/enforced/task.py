@@ -17,7 +17,8 @@ from ..policy.rules import NotEnforceable
 from ..spec import PatchSpec
 from . import policies
 from .enforcement import Enforcement
-from .prepare import Preparer, RehearsalFailed, scope_of
+from .prepare import Prepared, Preparer, RehearsalFailed, scope_of
+from .probe import NoEffect
 
 Found = tuple[list[Target], Known]
 
@@ -78,6 +79,18 @@ def finish(enforcement: Enforcement, outcomes: list[Outcome], spec: PatchSpec) -
         if not prepared.objects:
             enforcement.policies.store(prepared.policy)
             enforcement.policies.await_refresh()
+            _try_without_object(enforcement, prepared)
+
+
+def _try_without_object(enforcement: Enforcement, prepared: Prepared) -> None:
+    """Take a policy back if no new object can be made with it."""
+    if prepared.creation and not enforcement.check_mode:
+        try:
+            prepared.creation.prove(enforcement.probe, prepared.policy.source.header)
+        except (NotEnforceable, NoEffect):
+            enforcement.policies.restore(prepared.policy.name)
+            enforcement.policies.await_refresh()
+            raise
 
 
 def end_policies(enforcement: Enforcement, spec: PatchSpec, find: Callable[[], Found]) -> Found:

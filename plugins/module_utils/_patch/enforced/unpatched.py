@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ..._fields.document import Document
+from ..._fields.paths import PathSet
 from ..._fields.values import Object
 from ..model import record
 from ..model.edits import Edit
@@ -14,7 +16,7 @@ from ..ordinary.targets import Target
 from ..plan import dropped, warnings, writes
 from ..plan.conflicts import Conflict
 from ..plan.writes import Plan, Write
-from ..policy import checks
+from ..policy import checks, kinds
 from ..policy.findings import ItemFacts
 from ..policy.owners_view import OwnersView
 
@@ -38,7 +40,7 @@ class UnpatchedPlanner(Planner):
     def __init__(self, context: PatchContext, target: Target, stored: Object, view: OwnersView) -> None:
         super().__init__(context, target, view.obj, checks.guard_of(stored, target.patch.name))
         self._stored, self._view = stored, view
-        self._already_on = {*view.ordinary_fields, *(line.path for line in (view.note.lines if view.note else ()))}
+        self._already_on = set(view.patched_fields)
 
     def ordinary(self) -> Plan:
         """Plan the ordinary patch. Items keep their places, so that turning enforce off starts no rollout."""
@@ -55,7 +57,9 @@ class UnpatchedPlanner(Planner):
         """Plan the patch as an ordinary one, and raise for what a policy cannot do exactly."""
         self._name_owners()
         live = self._live()
-        plan = self._plan(live, lambda base: findings.still_apply(self._edits(base), base), order=self._stored)
+        plan = self._plan(
+            live, lambda base: self._possible(findings.still_apply(self._edits(base), base), base), order=self._stored
+        )
         draft, result = self._draft, plan.after or self._obj
         if not draft:
             raise AssertionError("every plan has a draft")
@@ -64,6 +68,16 @@ class UnpatchedPlanner(Planner):
         # `plan.taken` is left out, as the owner goes on owning its fields.
         others = [*plan.warnings, *warnings.about({_NOT_THERE: findings.missing_from(live.values)})]
         return Rehearsal(self._stored["metadata"]["resourceVersion"], result, draft.edits, plan.conflicts, others)
+
+    def _possible(self, edits: list[Edit], base: Document) -> list[Edit]:
+        """Return the edits without those that no update can make, and those that the policy has stepped aside from."""
+        facts, skipped = (
+            kinds.facts_of(self._obj["apiVersion"], self._obj["kind"]),
+            self._view.note.skipped if self._view.note else (),
+        )
+        changes = (edit for edit in edits if not (edit.leads_to_others and edit.holds(base)))
+        ruled_out = PathSet((*skipped, *(it.path for it in changes if facts.cannot_change(self._obj, it.path))))
+        return [edit for edit in edits if not ruled_out.around(edit.path)]
 
     def _live(self) -> Live:
         # An apply would act on the stored values, so this rules one out.

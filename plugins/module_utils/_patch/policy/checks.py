@@ -16,7 +16,7 @@ from ..._fields.values import ABSENT, Object, canonical, is_hollow, is_scalar
 from ..model.edits import Edit, EnsureItem, RemoveField, SetField, SideEffect
 from ..model.steps import Changed, Step
 from ..plan import compare
-from . import note, patterns
+from . import kinds, note, patterns
 from .owners_view import OwnersView
 from .policy import GROUP, Source
 from .rules import NotEnforceable
@@ -30,7 +30,7 @@ def refuse_kind(group: str, kind: str) -> None:
         raise PatchworkError(
             f"enforce cannot keep a patch of a Secret, as the policy would show its values. {_SCHEDULE}."
         )
-    if group == GROUP:
+    if group == GROUP and kind in kinds.EXEMPT:
         raise PatchworkError(f"enforce cannot keep a patch of a {kind}, as no policy acts on that kind. {_SCHEDULE}.")
 
 
@@ -130,6 +130,11 @@ def refuse_inexact(edits: list[Edit], planned: Document, steps: Sequence[Step], 
 
 def prove(patched: Object, name: str, planned: Object | None, unpatched: Object) -> None:
     """Raise unless the policy's dry run gives the planned object, and a note that leads back from it."""
+    if planned and (kept := note.read(patched, name)) and kept.skipped:
+        values, stored = Document(planned).copy(), Document(patched)
+        for path in kept.skipped:
+            values.set(path, stored.get(path))
+        planned = values.root
     if planned and (fields := _differences(patched, planned, is_order_free=True)):
         raise NotEnforceable(f"{fields}, where the policy gives another result than the patch")
     if fields := _differences(OwnersView.of(patched, name, None).obj, unpatched, is_order_free=False):
@@ -137,12 +142,13 @@ def prove(patched: Object, name: str, planned: Object | None, unpatched: Object)
 
 
 def _differences(one: Object, other: Object, is_order_free: bool) -> str:
-    def plain(value: Any) -> Any:
+    def plain(value: Any, field: str = "") -> Any:
         if is_scalar(value):
             return value
         if isinstance(value, dict):
-            return {name: plain(child) for name, child in value.items() if not is_hollow(child)}
-        return sorted(map(plain, value), key=canonical) if is_order_free else list(map(plain, value))
+            return {name: plain(child, name) for name, child in value.items() if not is_hollow(child)}
+        items = list(map(plain, value))
+        return sorted(items, key=canonical) if is_order_free and field != "initContainers" else items
 
     sides = (plain({**content(obj), "status": {}}) for obj in (one, other))
     return _listed(each.path for each in compare.replacements(*sides))

@@ -5,15 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ..._fields.schema import Schema
 from ..model.edits import SetField
 from . import cel, note
 from .emitter import Emitter
+from .kinds import KindFacts
 from .lists import ListCompiler
+from .obstacles import Obstacles
 from .steps import KEEP, NO_LINE, NOTHING, RENEW, CelLocation
 from .tree import RuleNode
 
 
 class Compiler(Emitter):
+    def __init__(self, schema: Schema, minor_release: int, facts: KindFacts, obstacles: Obstacles) -> None:
+        super().__init__(schema, minor_release)
+        self._facts, self._obstacles = facts, obstacles
+
     def walk(self, root: RuleNode) -> str:
         return self.fields(root, CelLocation("[dyn(object)]", "[variables.old]"))
 
@@ -30,7 +37,28 @@ class Compiler(Emitter):
             if not node.is_list:
                 place = replace(place, new=self.bind("new", place.new, place), old=self.bind("old", place.old, place))
             steps = self._container(node, place)
-        return self.bind_if_long(steps, place)
+        steps = cel.joined(steps, self._drop_derived(node, parent))
+        return self.bind_if_long(self._unless_in_the_way(node, place, steps), place)
+
+    def _unless_in_the_way(self, node: RuleNode, place: CelLocation, steps: str) -> str:
+        """Step aside for an obstacle, and take back what the policy had added there, which has no owner to do so."""
+        op = note.REMOVE if node.is_removed else note.SET if isinstance(node.rule, SetField) else note.MAKE
+        mutation = self.mutation(op, node)
+        obstacle = self._obstacles.at(node, place, self.is_noted(mutation, place))
+        if obstacle == "false":
+            return steps
+        is_left_over = f"size({place.new}) > 0 && {place.new} == {place.old} && {self.was_made(mutation, place)}"
+        aside = cel.joined(self._skip(node, place), cel.choice(is_left_over, self.change("remove", place)))
+        return cel.choice(self.bind("obstacle", obstacle, place), aside, steps)
+
+    def _skip(self, node: RuleNode, place: CelLocation) -> str:
+        return self.note(self.mutation(note.SKIP, node), place, RENEW, NOTHING)
+
+    def _drop_derived(self, node: RuleNode, parent: CelLocation) -> str:
+        """Drop what admission has derived from the owner's value, so that its second round derives the patch's."""
+        derived = [parent.field(path[-1]) for path in self._facts.derived_again.get(node.path, ())]
+        drops = (cel.choice(f"oldObject == null && size({it.new}) > 0", self.change("remove", it)) for it in derived)
+        return cel.joined(*drops)
 
     def _remove(self, node: RuleNode, place: CelLocation, parent: CelLocation) -> str:
         mutation = self.mutation(note.REMOVE, node)
@@ -43,7 +71,8 @@ class Compiler(Emitter):
         exists = f"{place.new}.exists(m, type(m) == {kind})"
         inside = ListCompiler(self, node, place, self.fields).steps() if node.is_list else self.fields(node, place)
         if not node.is_made:
-            return cel.choice(exists, inside) if node.is_partial and _has_additions(node) else inside
+            is_needed = node.is_partial and _has_additions(node)
+            return cel.choice(exists, inside, self._skip(node, place)) if is_needed else inside
         made = self.change("add", place, empty)
         if node.path[:-1] == ("metadata",):  # An empty map or list there is the same as none.
             return cel.joined(cel.choice(exists, '""', made), inside)

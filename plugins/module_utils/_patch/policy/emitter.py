@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 from ..._fields.document import container_for
+from ..._fields.pointer import is_container_list
 from ..._fields.schema import Schema
 from ..._fields.values import canonical, is_scalar
 from . import cel, fractions, note
@@ -25,6 +27,9 @@ class Emitter:
         self.mutations: list[Mutation] = []
         self.variables = {} if minor_release >= _COUNTS_FROM else {"positions": str(list(range(_SPELT_OUT + 1)))}
         self._schema, self._can_count = schema, minor_release >= _COUNTS_FROM
+        self.is_create_only = False  # The rules that are being compiled are so.
+        self.only_new_containers = False  # The walk leaves each container alone that the note knows.
+        self.uses: list[Mutation] = []  # Each step for the note adds its mutation to these.
         self._numbers, self._value_indexes = itertools.count(1), {canonical({}): 0}
 
     def name(self, word: str) -> str:
@@ -61,18 +66,32 @@ class Emitter:
     def note(self, mutation: Mutation, place: CelLocation, if_noted: str, otherwise: str) -> str:
         if mutation not in self.mutations:
             self.mutations.append(mutation)
+        self.uses.append(mutation)
         start = cel.text(f"note\t{self.mutations.index(mutation)}\t")
         return cel.joined(start, *place.keys, TAB, if_noted, TAB, otherwise, NEWLINE)
 
     def is_noted(self, mutation: Mutation, place: CelLocation) -> str:
         return f"{cel.joined(cel.text(mutation.id), *place.keys)} in variables.noted"
 
+    def if_new_container(self, node: RuleNode, place: CelLocation, steps: Callable[[], str]) -> str:
+        """Return the steps of an item, under the condition that `only_new_containers` asks for."""
+        start, text = len(self.uses), steps()
+        if not (self.only_new_containers and is_container_list(node.path[:-1])):
+            return text
+        ids, keys = cel.listed(map(cel.text, sorted({each.id for each in self.uses[start:]}))), cel.joined(*place.keys)
+        is_known = f'{ids}.exists(id, variables.noted.exists(n, (n + ",").startsWith(id + {keys} + ",")))'
+        return text if text == '""' else cel.choice(is_known, '""', text)
+
+    def was_made(self, mutation: Mutation, place: CelLocation) -> str:
+        name = cel.joined(cel.text(mutation.id), *place.keys)
+        return f"variables.lines.exists(l, l[0] == {name} && l[2] in [{NOTHING}, {IN_NEW_ITEM}])"
+
     def was_absent(self, mutation: Mutation, place: CelLocation) -> str:
         name = cel.joined(cel.text(mutation.id), *place.keys)
         return f"variables.lines.exists(l, l[0] == {name} && l[2] == {NOTHING})"
 
     def mutation(self, op: str, node: RuleNode, value: Any = None) -> Mutation:
-        return Mutation(op, node.path, value, is_entry=self._is_in_atomic_value(node))
+        return Mutation(op, node.path, value, self._is_in_atomic_value(node), self.is_create_only)
 
     def set(self, node: RuleNode, place: CelLocation, op: str = "add") -> str:
         """Set a value. An update that leaves the patch's value alone says nothing of what the owner wants."""

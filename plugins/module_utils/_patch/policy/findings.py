@@ -13,10 +13,12 @@ from ..._fields.segments import Key, Value
 from ..._fields.values import ABSENT, Object, canonical, is_scalar
 from ..model import parts
 from ..model.edits import Edit, EnsureItem, SetField
+from ..model.step_format import without_empty
 from ..plan.doubts import is_added
 from . import patterns
 from .patterns import Pattern, shown
 from .rules import NotEnforceable
+from .tree import OwnersItem
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ class ItemFacts:
     stored_as: dict[Pattern, Any] = field(default_factory=dict)
     # The parts of whole values that no target had. An owner who writes one has copied it from the patch.
     own_parts: frozenset[str] = frozenset()
+    # These keys and values were on targets that have a controller, which does not select them.
+    free_labels: frozenset[tuple[str, str]] = frozenset()
+    # An object whose note has this digest was created with the same patch, under a policy of format 1.
+    earlier_digest: str = ""
 
     @classmethod
     def read(cls, data: Object) -> ItemFacts:
         stored_as = {patterns.read(given): patterns.read(stored)[-1] for given, stored in data["spellings"]}
         return cls(
-            frozenset(map(patterns.read, data["ownersItems"])), stored_as, frozenset(data["note"].get("parts", ()))
+            frozenset(map(patterns.read, data["ownersItems"])),
+            stored_as,
+            frozenset(data["note"].get("parts", ())),
+            frozenset((key, value) for key, value in data.get("freeLabels", ())),
+            data["note"]["digest"] if data["format"] == 1 else data.get("earlierDigest", ""),
         )
 
     def dump(self) -> Object:
@@ -40,14 +50,17 @@ class ItemFacts:
         return {
             "ownersItems": sorted(map(patterns.dump, self.owners_items), key=canonical),
             "spellings": sorted((list(map(patterns.dump, pair)) for pair in stored_as), key=canonical),
+            **without_empty(freeLabels=sorted(self.free_labels), earlierDigest=self.earlier_digest),
         }
 
     def applied_to(self, rules: list[Edit]) -> list[Edit]:
         def with_stored_items(path: Pattern) -> Pattern:
             return tuple(self.stored_as.get(path[:length], segment) for length, segment in enumerate(path, 1))
 
-        kept = (rule for rule in rules if not (isinstance(rule, EnsureItem) and rule.path in self.owners_items))
-        return [replace(rule, path=with_stored_items(rule.path)) for rule in kept]
+        marked = (
+            OwnersItem(it.path) if isinstance(it, EnsureItem) and it.path in self.owners_items else it for it in rules
+        )
+        return [replace(rule, path=with_stored_items(rule.path)) for rule in marked]
 
     def missing_from(self, values: Document) -> list[Pattern]:
         paths = (path for item in self.owners_items for path in patterns.paths_in(values, item))

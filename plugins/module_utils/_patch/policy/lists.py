@@ -189,12 +189,15 @@ class ListCompiler:
         )
         is_named = cel.any_of(*(f"{position} in {found}" for found in self._found))
         is_first = f"{identity} != null && {self._ids}.{self._index_of}({identity}) == {position} && !({is_named})"
-        return f"{self._positions}.map({position}, {is_first}, {self._fields(node, place)}).join()"
+        inside = self._emitter.if_new_container(node, place, lambda: self._fields(node, place))
+        return f"{self._positions}.map({position}, {is_first}, {inside}).join()"
 
     def _stored_item(self, identity: str) -> str:
         return f"[{self._old_ids}.{self._index_of}({identity})].map(i, i >= 0, {self._old_items}[i])"
 
     def _entry(self, number: int, entry: RuleNode) -> str:
+        if not (entry.rule or entry.children):
+            return '""'  # It is only a place that other items go ahead of.
         found = self._found_of(entry)
         is_found = f"size({found}) > 0"
         position = cel.choice(is_found, f"{found}[0]", self._insert_at[number])
@@ -203,7 +206,7 @@ class ListCompiler:
         if isinstance(entry.path[-1], (Flag, FlagName)):
             body = self._flag(entry, place, is_found)
         else:
-            body = self._item(entry, place, is_found)
+            body = self._emitter.if_new_container(entry, place, lambda: self._item(entry, place, is_found))
         return body if entry.is_made else cel.choice(is_found, body)
 
     def _flag(self, entry: RuleNode, place: CelLocation, is_found: str) -> str:

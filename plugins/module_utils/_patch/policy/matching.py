@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..._fields.content import RECORD_PREFIX
 from ..._fields.ownership import MANAGER_PREFIX
@@ -16,6 +17,24 @@ from .rules import NotEnforceable
 from .scope import Scope
 
 MANAGER = cel.string_at("request.options", "fieldManager")
+SUBRESOURCE = cel.string_at("request", "subResource")
+
+
+class Reach(NamedTuple):
+    """These are the requests that a policy acts on."""
+
+    scope: Scope
+    kind: str
+    is_namespaced: bool
+    versions: Sequence[str]
+    subresources: Sequence[str]
+    is_only_metadata: bool
+    created_with: str  # An object whose note has this line counts even when it has left the scope.
+
+
+def probe_manager(patch_name: str) -> str:
+    """Return the manager whose writes this patch's policy takes for the owner's own, so that it starts a new note."""
+    return f"patchwork-enforce/{patch_name}"
 
 
 def check(scope: Scope, rules: list[Edit], schema: Schema) -> None:
@@ -27,22 +46,28 @@ def check(scope: Scope, rules: list[Edit], schema: Schema) -> None:
                 f"a patch whose targets are chosen by {key}, as a policy cannot follow that field",
                 "Choose them by name, by label or by a text field outside status",
             )
-    chosen_by: list[tuple[str, ...]] = [("metadata", "labels", each.key) for each in scope.labels]
-    chosen_by += [tuple(each.key.split(".")) for each in scope.fields]
-    for rule in rules:
-        if not rule.leads_to_others and any(path[: len(rule.path)] == rule.path for path in chosen_by):
-            raise NotEnforceable(
-                f"{shown(rule.path)}, as the task also chooses its targets by it", "Choose them in another way"
-            )
+    for rule in (rule for rule in rules if not rule.leads_to_others):
+        for path, term in _chosen_by(scope):
+            still_matches = rule.path == path and isinstance(rule.value, str) and term.allows(rule.value)
+            if path[: len(rule.path)] == rule.path and not still_matches:
+                raise NotEnforceable(
+                    f"{shown(rule.path)}, as the task also chooses its targets by it", "Choose them in another way"
+                )
 
 
-def constraints(scope: Scope, version: str) -> Object:
+def _chosen_by(scope: Scope) -> Iterator[tuple[tuple[str, ...], SelectorTerm]]:
+    yield from ((("metadata", "labels", term.key), term) for term in scope.labels)
+    yield from ((tuple(term.key.split(".")), term) for term in scope.fields)
+
+
+def constraints(reach: Reach) -> Object:
     """Return the policy's constraints. The server parses them for every write, so they have no selectors."""
+    scope = reach.scope
     name = scope.only(NAME)
     rule = {
         "apiGroups": [scope.group],
-        "apiVersions": [version],
-        "resources": [scope.plural],
+        "apiVersions": list(reach.versions),
+        "resources": [scope.plural, *(f"{scope.plural}/{each}" for each in reach.subresources)],
         "operations": ["CREATE", "UPDATE"],
         "scope": "*",
         **({"resourceNames": [name]} if name else {}),
@@ -50,9 +75,9 @@ def constraints(scope: Scope, version: str) -> Object:
     return {**_match([], []), "resourceRules": [rule]}
 
 
-def selectors(scope: Scope) -> Object:
+def selectors(scope: Scope, by_label: bool) -> Object:
     """Return the binding's selectors, which spare most other objects the exact conditions in CEL."""
-    labels = [each for each in sorted(scope.labels) if each.operator not in (ABOVE, BELOW)]
+    labels = [each for each in sorted(scope.labels) if by_label and each.operator not in (ABOVE, BELOW)]
     namespace = scope.only(NAMESPACE)
     is_narrow = scope.only(NAME) or any(each.operator == IN for each in labels)
     namespaces = [SelectorTerm("kubernetes.io/metadata.name", IN, (namespace,))] if namespace and not is_narrow else []
@@ -68,12 +93,32 @@ def _match(namespaces: list[SelectorTerm], labels: list[SelectorTerm]) -> Object
     }
 
 
-def conditions(scope: Scope, patch_name: str, is_namespaced: bool) -> list[Object]:
+def is_target(scope: Scope, is_namespaced: bool) -> str:
+    return " && ".join(_tests(scope, is_namespaced)) or "true"
+
+
+def is_note_of(text: str, kind: str) -> str:
+    """Say whether a text is an object's own note, and no copy such as a Deployment's on its ReplicaSets."""
+    return cel.any_of(*(f"{text}.startsWith({cel.text(note.opening(kind, each))})" for each in (1, note.FORMAT)))
+
+
+def conditions(reach: Reach, patch_name: str) -> list[Object]:
     has_record = f'{_annotation("object", RECORD_PREFIX + patch_name)} != ""'
-    had_note = f'oldObject != null && {_annotation("oldObject", note.key(patch_name))} != ""'
+    last_note = f"string({_annotation('oldObject', note.key(patch_name))})"
+    had_note = f"oldObject != null && {is_note_of(last_note, reach.kind)}"
+    is_wanted = is_target(reach.scope, reach.is_namespaced)
+    if reach.created_with:
+        is_owners_write = f"{MANAGER} != {cel.text(probe_manager(patch_name))}"
+        is_wanted += (
+            f" || oldObject != null && {last_note}.contains({cel.text(reach.created_with)}) && {is_owners_write}"
+        )
     expressions = {
         # An objectSelector also matches the write that takes a label away.
-        "is-a-target": " && ".join(_tests(scope, is_namespaced)),
+        "is-a-target": is_wanted if is_wanted != "true" else "",
+        # A write to a subresource can keep the patch on an object, but cannot put more than metadata on it.
+        "can-be-patched": ""
+        if reach.is_only_metadata or not reach.subresources
+        else f'{SUBRESOURCE} == "" || {had_note}',
         # The task's own writes are exact, whether or not each API server has caught up with the policy.
         "is-not-the-task": f"{MANAGER} != {cel.text(MANAGER_PREFIX + patch_name)}",
         # Until the task has turned an ordinary patch into an enforced one, its values are not the owner's.

@@ -25,9 +25,13 @@ from .patterns import Every, Pattern
 
 FORMAT = 2
 SET, REMOVE, MAKE = "set", "remove", "make"
+# The policy has stepped aside there.
+SKIP = "skip"
 IN_NEW_ITEM = "new"
 # The patch has changed, and the task has not come to this object yet.
 OF_EARLIER_POLICY = "outdated"
+# This starts a line with the digest of the create-only rules, in an object that was created with those.
+CREATED_WITH = "created with "
 _KIND_IN_HEADER = re.compile(r'\{"format":\d+,"kind":"(\w+)"')
 _GO_ESCAPE = re.compile(r"\\(x..|U.{8}|.)")
 _NOT_IN_JSON = {"a": "\a", "v": "\v"}
@@ -41,6 +45,7 @@ class Mutation:
     path: Pattern
     value: Any = None
     is_entry: bool = False  # of an atomic value, whose parts have no owners
+    is_create_only: bool = False
 
     @property
     def id(self) -> str:
@@ -52,14 +57,14 @@ class Mutation:
         is_long = isinstance(self.value, str) and len(self.value) >= DIGEST_FROM
         value = {"sha256": Digest.of(self.value).sha256} if is_long else {"value": self.value}
         data = {"op": self.op, "path": patterns.dump(self.path), **({} if self.value is None else value)}
-        return _json({**data, **without_empty(entry=self.is_entry)})
+        return _json({**without_empty(createOnly=self.is_create_only), **data, **without_empty(entry=self.is_entry)})
 
     @classmethod
     def read(cls, data: Object) -> Mutation:
         value = Digest(typed(data["sha256"], str)) if "sha256" in data else data.get("value")
-        if data["op"] not in (SET, REMOVE, MAKE):
+        if data["op"] not in (SET, REMOVE, MAKE, SKIP):
             raise ValueError
-        return cls(data["op"], patterns.read(data["path"]), value, bool(data.get("entry")))
+        return cls(data["op"], patterns.read(data["path"]), value, bool(data.get("entry")), "createOnly" in data)
 
 
 @dataclass(frozen=True)
@@ -82,11 +87,12 @@ class Header:
     stamp: Stamp = field(default_factory=Stamp)
     own_parts: frozenset[str] = frozenset()  # See `parts.own_parts`.
     format: int = FORMAT
+    create_only: str = ""  # This is the digest of the rules that only a new object can get.
 
     def dump(self) -> str:
         rules = [[_op(rule), patterns.dump(rule.path)] for rule in self.rules]
         rest = {"apiVersion": self.api_version, "policy": self.policy, "digest": self.digest, "rules": rules}
-        optional = without_empty(**self.stamp._asdict(), parts=sorted(self.own_parts))
+        optional = without_empty(**self.stamp._asdict(), parts=sorted(self.own_parts), createOnly=self.create_only)
         return opening(self.kind, self.format) + _json({**rest, **optional})[1:]
 
     def missing_items(self, obj: Object) -> list[Path]:
@@ -102,7 +108,8 @@ class Header:
         stamp = Stamp(*(typed(data[name], str) if name in data else None for name in Stamp._fields))
         rules = tuple(_rule(op, patterns.read(path)) for op, path in data["rules"])
         own_parts = frozenset(typed(part, str) for part in data.get("parts", ()))
-        return cls(*texts, rules, stamp, own_parts, typed(data["format"], int))  # type: ignore[call-arg]
+        version, create_only = typed(data["format"], int), typed(data.get("createOnly", ""), str)
+        return cls(*texts, rules, stamp, own_parts, version, create_only)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,8 @@ class Note:
     header: Header
     lines: tuple[Line, ...]
     is_mixed: bool = False  # it still has lines of an earlier form of the policy
+    skipped: tuple[Path, ...] = ()  # The policy has stepped aside at these.
+    is_older: bool = False  # The object was not created with the policy's create-only rules.
 
 
 def opening(kind: str, version: int) -> str:
@@ -153,8 +162,15 @@ def read(obj: Object, name: str) -> Note | None:
                 f"The note {key(name)} has format {data['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade patchwork.kube."
             )
-        lines = tuple(_line(text, data["format"]) for text in rest if text not in ("", OF_EARLIER_POLICY))
-        return Note(Header.read(data), lines, is_mixed=OF_EARLIER_POLICY in rest)
+        header, rows = Header.read(data), (text for text in rest if not text.startswith(CREATED_WITH))
+        lines = [_line(text, header.format) for text in rows if text not in ("", OF_EARLIER_POLICY)]
+        return Note(
+            header,
+            tuple(line for line in lines if line.mutation.op != SKIP),
+            is_mixed=OF_EARLIER_POLICY in rest,
+            skipped=tuple(line.path for line in lines if line.mutation.op == SKIP),
+            is_older=bool(header.create_only) and CREATED_WITH + header.create_only not in rest,
+        )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UnreadableRecord(
             f"The note {key(name)} is damaged, so its patch cannot be undone. Run the task with state: released, "

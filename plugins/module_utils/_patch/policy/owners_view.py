@@ -21,11 +21,13 @@ from ..plan.owner_intent import cannot_tell
 from ..plan.stack import remove_patch
 from ..plan.state import State
 from ..plan.writes import Write
-from . import note, patterns
+from . import kinds, note, patterns
 from .note import Header, Note
+from .policy import Source
 from .revert import RevertedNote, revert
 
 _ROUNDED = "An earlier release noted the fractions inside {} to six decimals, so check them."
+_UNCHANGEABLE = "No update can change {}, so that keeps the patch's value until the object is made again."
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,15 @@ class OwnersView:
     ordinary_fields: tuple[Path, ...] = ()  # what an ordinary patch of the same name has named
 
     @classmethod
-    def of(cls, stored: Object, name: str, read_helm: HelmReader | None) -> OwnersView:
+    def of(cls, stored: Object, name: str, read_helm: HelmReader | None, as_new: bool = False) -> OwnersView:
         """Return the view without the patch, whether that is an ordinary or an enforced one.
 
-        Without `read_helm`, it goes by the record or the note alone.
+        Without `read_helm`, it goes by the record or the note alone. `as_new` also reverts what no update can change.
         """
         ordinary = tuple(edit.path for edit in Live.read(stored, name).named(name))
         if not (kept := note.read(stored, name)):
             return cls(_without_record(stored, name, read_helm), ordinary_fields=ordinary)
-        reverted = revert(stored, name, kept, manifests_of(stored, read_helm) if read_helm else ())
+        reverted = revert(stored, name, kept, manifests_of(stored, read_helm) if read_helm else (), as_new)
         may_differ = reverted.overwritten or any(line.mutation.op == note.REMOVE for line in kept.lines)
         if kept.header.api_version != stored["apiVersion"] and may_differ:
             raise PatchworkError(
@@ -61,10 +63,16 @@ class OwnersView:
                 warnings.ADOPTED: leaves(self.reverted.adopted),
                 warnings.SET_BY_OTHERS: self.reverted.overwritten,
                 warnings.ITEM_STAYS: self.reverted.kept_items,
+                _UNCHANGEABLE: leaves(self.reverted.unchangeable),
                 _ROUNDED: self.reverted.rounded,
             }
         )
         return said + warnings.unsure_of((*doubt, False) for doubt in self.reverted.unsure)
+
+    @property
+    def patched_fields(self) -> list[Path]:
+        """Return what the patch has done to the object, in either way."""
+        return [*self.ordinary_fields, *(line.path for line in (self.note.lines if self.note else ()))]
 
     def refuse_unknown(self) -> None:
         if self.reverted.unknown:
@@ -77,9 +85,18 @@ class OwnersView:
 
     def no_longer_named(self, header: Header) -> list[str]:
         """Return a warning about what a changed policy undoes."""
-        earlier = [*self.ordinary_fields, *(line.path for line in (self.note.lines if self.note else ()))]
+        earlier = [path for path in self.patched_fields if path not in self.reverted.unchangeable]
         dropped = (path for path in earlier if not any(_names(rule, path) for rule in header.rules))
         return warnings.about({warnings.NO_LONGER_NAMED: leaves(dropped)})
+
+    def too_old_for(self, source: Source) -> list[str]:
+        """Return a warning about the fields that the object would have had to be created with."""
+        kept, header = self.note, source.header
+        was_made_so = kept and (
+            kept.header.digest == source.findings.earlier_digest
+            or (kept.header.create_only == header.create_only and not kept.is_older)
+        )
+        return [] if was_made_so else list(filter(None, [describe_older(self.obj, header)]))
 
     @property
     def owners(self) -> Ownership:
@@ -98,6 +115,16 @@ class OwnersView:
         )
         text = record.dump(Record(api_version, order=0, steps=(), handover=owed, undone=True), self.obj)
         return writes.compose(wanted, content(wanted), {name: text})
+
+
+def describe_older(obj: Object, header: Header) -> str:
+    facts = kinds.facts_of(obj["apiVersion"], obj["kind"])
+    paths = (path for path in leaves(rule.path for rule in header.rules) if facts.cannot_change(obj, path))
+    pointers = ", ".join(map(patterns.shown, paths))
+    return (
+        pointers
+        and f"It is older than the patch, and no update can change {pointers}. It gets that when it is made again."
+    )
 
 
 def with_note(obj: Object, name: str, text: str | None) -> Object:

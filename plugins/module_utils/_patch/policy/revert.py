@@ -20,6 +20,7 @@ from ..model.edits import Digest, SetField
 from ..model.manifests import Manifest
 from ..plan import compare
 from ..plan.owner_intent import Asks, HeldBack, states_whole_values
+from . import kinds
 from .evidence import Evidence
 from .note import MAKE, REMOVE, SET, Line, Note, key
 from .patterns import Every
@@ -32,15 +33,23 @@ class RevertedNote:
     overwritten: list[Path] = field(default_factory=list)  # Someone changed these while no policy was in force.
     kept_items: list[Path] = field(default_factory=list)  # The patch added these, and someone has changed them.
     rounded: list[Path] = field(default_factory=list)
+    unchangeable: list[Path] = field(
+        default_factory=list
+    )  # These keep the patch's values, as no update can change them.
     adopted: list[Path] = field(default_factory=list)
     unsure: list[tuple[Path, Any, Any]] = field(default_factory=list)  # Each has the owner's value and the patch's.
     unknown: list[Path] = field(default_factory=list)  # Nothing tells what these should be without the patch.
 
 
-def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest]) -> RevertedNote:
-    """Revert the lines whose place the owner does not now want as the patch has it."""
-    patched = Document(content(obj))
-    lines = [_on_last_namesake(line, patched) for line in note.lines]
+def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest], as_new: bool = False) -> RevertedNote:
+    """Revert the lines whose place the owner does not now want as the patch has it.
+
+    Unless the result is to be created `as_new`, what no update can change stays as it is.
+    """
+    patched, facts = Document(content(obj)), kinds.facts_of(obj["apiVersion"], obj["kind"])
+    fixed = [] if as_new else [line for line in note.lines if facts.cannot_change(obj, line.path)]
+    in_fixed = PathSet(line.path for line in fixed if line.mutation.op == MAKE).around
+    lines = [_on_last_namesake(line, patched) for line in note.lines if line not in fixed and not in_fixed(line.path)]
     result = _NoteReverter(obj, name, lines).run()
     evidence = Evidence(obj, name, note, Document(result.values), manifests)
     judged = [(line, evidence.asks(line)) for line in lines]
@@ -48,6 +57,7 @@ def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest]) ->
     if adopted:
         result = _NoteReverter(obj, name, lines, adopted).run()
         result.adopted = [line.path for line in adopted]
+    result.unchangeable = [line.path for line in fixed if not _is_owners_value(line, patched)]
     doubted = {line.path for line, asks in judged if asks is Asks.UNKNOWN}
     result.held_back = [each._replace(is_certain=each.path not in doubted) for each in result.held_back]
     for path, value, is_certain in result.held_back:
@@ -60,6 +70,10 @@ def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest]) ->
         is_guess = is_derived and not states_whole_values(evidence.owners(line), manifests)
         result.unknown += [line.path] if is_guess or (line.is_rounded and line.writers is not None) else []
     return result
+
+
+def _is_owners_value(line: Line, patched: Document) -> bool:
+    return line.mutation.op == SET and bool(line.found) and same(line.found[0], patched.get(line.path))
 
 
 def _is_a_change(line: Line, patched: Document) -> bool:

@@ -77,8 +77,12 @@ class Scope:
 
 def _can_be_met(requirements: frozenset[SelectorTerm]) -> bool:
     for key in {each.key for each in requirements}:
-        on_key = [each for each in requirements if each.key == key and each.operator not in (ABOVE, BELOW)]
-        candidates = (None, "any other value", *(value for each in on_key for value in each.values))
+        on_key = [each for each in requirements if each.key == key]
+        named = [value for each in on_key for value in each.values]
+        # Each named number rules out one more at most, so one of these is free if any is.
+        bounds = [0, *(int(each.values[0]) for each in on_key if each.operator in (ABOVE, BELOW))]
+        numbers = (str(bound + step) for bound in bounds for step in range(len(named) + 2))
+        candidates = (None, "any other value", *named, *numbers)
         if not any(all(each.allows(value) for each in on_key) for value in candidates):
             return False
     return True

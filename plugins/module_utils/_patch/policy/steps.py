@@ -32,12 +32,14 @@ class CelLocation:
     keys: tuple[str, ...] = ()  # of each `*` on the way
     is_in_new_item: str = "false"
     loops: tuple[tuple[str, str], ...] = ()  # for each `*` on the way: a name for the position, and all positions
+    above: tuple[str, ...] = ()  # what the request has at each place on the way
 
     def field(self, name: str) -> CelLocation:
         pointer, step = self.pointer, cel.text("/" + escape(name))
         is_literal = pointer and pointer[-1].startswith('"')
         pointer = (*pointer[:-1], pointer[-1][:-1] + step[1:]) if is_literal else (*pointer, step)
-        return replace(self, new=cel.field(self.new, name), old=cel.field(self.old, name), pointer=pointer)
+        new, old = cel.field(self.new, name), cel.field(self.old, name)
+        return replace(self, new=new, old=old, pointer=pointer, above=(*self.above, self.new))
 
     def item(self, index: str) -> CelLocation:
-        return replace(self, pointer=(*self.pointer, '"/"', f"string({index})"))
+        return replace(self, pointer=(*self.pointer, '"/"', f"string({index})"), above=(*self.above, self.new))

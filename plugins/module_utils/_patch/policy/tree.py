@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,6 +16,11 @@ from .patterns import Every, Pattern, shown
 from .rules import NotEnforceable
 
 _PROBE_HANDLERS = {"exec", "grpc", "httpGet", "tcpSocket"}
+
+
+@dataclass(frozen=True)
+class OwnersItem(EnsureItem):
+    """The policy edits this item, or puts a new one ahead of it, but never adds it."""
 
 
 @dataclass
@@ -49,6 +54,11 @@ class RuleNode:
         return not self.is_partial and any(child.is_made for child in self.children.values())
 
     @property
+    def adds(self) -> bool:
+        """Say whether the patch asks for a value here, or further in."""
+        return any(node.rule and not node.is_removed for node in self.walk())
+
+    @property
     def entries(self) -> list[RuleNode]:
         """Return the list's items that are named outright, and stay."""
         return [child for key, child in self.children.items() if not (child.is_removed or isinstance(key, Every))]
@@ -61,6 +71,19 @@ class RuleNode:
     def _namings(self) -> set[tuple[str, ...]]:
         return {getattr(key, "names", ()) for key, child in self.children.items() if not child.is_removed}
 
+    def part(self, has_rule: Callable[[Pattern], bool]) -> RuleNode | None:
+        """Return the tree with only the rules at these paths. A list keeps its other named items, as places."""
+        parts = {key: child.part(has_rule) for key, child in self.children.items()}
+        rule = self.rule if self.rule and has_rule(self.path) else None
+        if not (rule or any(parts.values())):
+            return None
+        children = {
+            key: parts[key] or RuleNode(child.path)
+            for key, child in self.children.items()
+            if parts[key] or (isinstance(key, Key) and not child.is_removed)
+        }
+        return replace(self, rule=rule, children=children)
+
     def walk(self) -> Iterator[RuleNode]:
         yield self
         for child in self.children.values():
@@ -69,13 +92,14 @@ class RuleNode:
 
 def tree_of(rules: list[Edit], schema: Schema) -> RuleNode:
     root = RuleNode(())
-    for rule in _spread(rules):
+    # A list's items keep the order of the definition, whatever the patch removes in them.
+    for rule in sorted(_spread(rules), key=lambda rule: isinstance(rule, RemoveField)):
         node = root
         for segment in rule.path:
             node = node.children.setdefault(segment, RuleNode((*node.path, segment)))
-        if node.rule and type(node.rule) is not type(rule):
+        if node.rule and not isinstance(rule, (type(node.rule), OwnersItem)):
             raise _sets_and_removes(node)
-        node.rule = rule
+        node.rule = node.rule if isinstance(rule, OwnersItem) else rule
     for node in root.walk():
         if node.is_removed and all(isinstance(each.rule, (RemoveField, type(None))) for each in node.walk()):
             node.children.clear()
@@ -86,10 +110,11 @@ def tree_of(rules: list[Edit], schema: Schema) -> RuleNode:
 
 def _spread(rules: list[Edit]) -> list[Edit]:
     """Give an item that is named outright what a `*` asks of every item, unless it is the patch's own."""
-    added = {rule.path for rule in rules if isinstance(rule, EnsureItem)}
+    added = {rule.path for rule in rules if type(rule) is EnsureItem}
     for depth in range(max((len(rule.path) for rule in rules), default=0)):
         deep = [rule for rule in rules if len(rule.path) > depth + 1]
-        named = dict.fromkeys(rule.path[: depth + 1] for rule in deep if isinstance(rule.path[depth], Key))
+        in_items = [*deep, *(rule for rule in rules if isinstance(rule, OwnersItem) and len(rule.path) > depth)]
+        named = dict.fromkeys(rule.path[: depth + 1] for rule in in_items if isinstance(rule.path[depth], Key))
         copies = [
             replace(rule, path=(*item, *rule.path[depth + 1 :]))
             for rule in deep
