@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from plugins.module_utils._patch.enforced import policies
-from tests.support import histories, owner_histories, upgrade_histories
+from tests.support import histories, owner_histories, policy_sweep, upgrade_histories
 from tests.support.control_plane import ControlPlane, exit_on_signals
 from tests.support.gadgets import GADGETS
 from tests.support.history_cases import MANIFESTS
@@ -46,10 +46,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--manifests", help="a folder whose subfolders each have an old.yaml and a new.yaml")
-    parser.add_argument("--only", choices=["owners", "edits", "upgrades"])
+    parser.add_argument("--only", choices=["owners", "edits", "policies", "upgrades"])
     parser.add_argument("seeds", nargs="*", type=int, help="run these again, with --only")
     options = parser.parse_args()
     checks = {"owners": owner_histories.check, "edits": awkward_edits}
+    checks["policies"] = lambda _cluster, _namespace, number: policy_sweep.check(with_controllers, number)
     if options.manifests:
         if not (pairs := upgrade_histories.upgrades(options.manifests)):
             parser.error(f"{options.manifests} has no subfolder with an old.yaml and a new.yaml that differ.")
@@ -60,7 +61,7 @@ def main():
     policies.REFRESH_SECONDS = 0  # There is one API server.
     os.environ["KUBECONFIG"] = "/nonexistent/kubeconfig"
     exit_on_signals()
-    with ControlPlane() as cluster:
+    with ControlPlane() as cluster, ControlPlane(dra=False, controllers=policy_sweep.CONTROLLERS) as with_controllers:
         cluster.api.define(GADGETS)
         deadline = time.monotonic() + options.minutes * 60
 

@@ -143,7 +143,7 @@ def test_a_project_sync_installs_the_collection_only_on_the_releases_that_the_ma
 
 
 def test_a_daemon_set_is_previewed_patched_and_restored(launch, api, namespace):
-    original = api.apply(daemon_set("agent", namespace))
+    original = api.apply(daemon_set("agent", namespace, [{"name": "agent", "image": "agent:1", "command": ["agent"]}]))
     target = {"patch_name": "tune", "target_namespace": namespace, "target_name": "agent", "wait": "false"}
     answers = {
         "image": "agent:2",

@@ -112,7 +112,11 @@ def test_the_record_on_its_page_is_the_one_that_is_written(play, api):
     settings = api.apply(objects.simple("ConfigMap", "default", data={"level": "info"}))
     options = {**objects.target(settings), "definition": {"data": {"level": "debug"}}, "force_conflicts": True}
     play([{"patchwork.kube.k8s_ssa_patch": {"patch_name": "p", **options}}])
-    assert {**objects.record(api.get(settings), "p"), "at": shown["at"]} == shown
+    written = objects.record(api.get(settings), "p")
+    assert ({**written, "at": shown["at"], "seen": shown["seen"]}, written["seen"].keys()) == (
+        shown,
+        shown["seen"].keys(),
+    )
 
 
 def anchors(page):

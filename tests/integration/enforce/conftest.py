@@ -40,8 +40,8 @@ def undo(patch):
 def described(cluster, unique):
     """What k8s_ssa_info says of this test's patch on an object."""
 
-    def run(obj):
-        found = run_task(k8s_ssa_info.TASK, cluster, patch_name=unique, **objects.target(obj))
+    def run(obj, patch_name=unique):
+        found = run_task(k8s_ssa_info.TASK, cluster, patch_name=patch_name, **objects.target(obj))
         return {**found["objects"][0]["patches"][0], "warnings": found["warnings"]}
 
     return run

@@ -5,6 +5,7 @@ ENFORCED=400 makes a long run.
 
 import copy
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonpatch
@@ -19,14 +20,33 @@ WRITES = 6
 
 
 def added_items_last(value, unpatched, field=None):
-    """In a keyed list, an added item stays where it is when the owner adds more, while a new one would go last."""
+    """An added item stays where it is when the owner adds more, while a new one would go last."""
+    if field == "args":
+        return flags_in_order(value, unpatched or [])
     if isinstance(value, dict) and isinstance(unpatched, dict):
         return {name: added_items_last(child, unpatched.get(name), name) for name, child in value.items()}
-    if field not in ("containers", "env", "parts", "zones") or not unpatched:
+    if field not in ("containers", "env", "parts", "rules", "tolerations", "zones") or not unpatched:
         return value
-    theirs, ours = ({item if field == "zones" else item["name"]: item for item in side} for side in (unpatched, value))
-    kept = [added_items_last(item, theirs[name]) for name, item in ours.items() if name in theirs]
-    return kept + [ours[name] for name in sorted(ours.keys() - theirs.keys())]
+
+    def name_of(item):
+        return item if field == "zones" else item.get("name") or item["key"]
+
+    theirs = {name_of(item): item for item in unpatched}
+    added = [item for item in value if name_of(item) not in theirs or item != theirs[name_of(item)] in value]
+    kept = [added_items_last(item, theirs[name_of(item)]) for item in value if item not in added]
+    return kept + sorted(added, key=name_of)
+
+
+def flags_in_order(words, unpatched):
+    """Return the owner's flags in their order, the values of each flag in theirs, and what follows the flags."""
+
+    def entries(words):
+        text = "\0".join(["", *words, "--"]).partition("\0--\0")[0].removesuffix("\0--")
+        return [re.match(r"([^=\0]*)(.*)", entry, re.S).groups() for entry in text.split("\0-")[1:]]
+
+    by_name = {name: [value for other, value in entries(words) if other == name] for name, _value in entries(words)}
+    theirs = dict.fromkeys(name for name, value in entries(words) if name in dict(entries(unpatched)))
+    return list(theirs), by_name, words[words.index("--") :] if "--" in words else []
 
 
 class History:
@@ -59,7 +79,8 @@ class History:
         for _write in range(WRITES):
             manifest = self.case.manifest(self.namespace, self.name, is_first=False)
             live, twin = self.write(manifest)
-            assert added_items_last(live["spec"], twin["spec"]) == added_items_last(self.planned(twin), twin["spec"])
+            ours, planned = (added_items_last(spec, twin["spec"]) for spec in (live["spec"], self.planned(twin)))
+            assert ours == planned, (jsonpatch.make_patch(planned, ours).patch, manifest["spec"])
             assert version(self.send(manifest)) == version(live), "a repeated write stores nothing"
             if self.case.chance():
                 label = {"metadata": {"labels": {"seen": version(live)}}}

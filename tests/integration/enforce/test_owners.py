@@ -1,7 +1,6 @@
 """An enforced patch against what owners do."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -73,7 +72,7 @@ def test_helm_upgrades_rolls_back_reinstalls_and_drops_the_container(namespace, 
         obj = step()
         assert has_four_edits(obj)
         assert generation(obj) == generation(patched) + rollouts
-    assert {"field": f"{CONTAINER}/image", "value": "vendor/agent:2"} in described(obj)["held_back"]
+    assert {"field": f"{CONTAINER}/image", "value": "vendor/agent:2", "certain": True} in described(obj)["held_back"]
 
     assert helm("uninstall", "agent") is None
     reinstalled = helm(manifest=chart(namespace, 4))
@@ -108,8 +107,8 @@ def test_undo_gives_what_the_owner_last_asked_for(api, namespace, unique, daemon
         "admin",
     )
     assert shown["held_back"] == [
-        {"field": f"{CONTAINER}/env/name=S", "value": {"name": "S", "value": "s"}},
-        {"field": f"{CONTAINER}/image", "value": "vendor/agent:3"},
+        {"field": f"{CONTAINER}/env/name=S", "value": {"name": "S", "value": "s"}, "certain": True},
+        {"field": f"{CONTAINER}/image", "value": "vendor/agent:3", "certain": True},
     ]
 
     undo(daemon_set)
@@ -222,9 +221,9 @@ def test_a_restored_backup_keeps_its_undo(api, daemon_set, enforce, undo):
     assert values(undo(daemon_set)["result"]) == values(daemon_set)
 
 
-@pytest.mark.parametrize("release", ["1.33", "1.32"] if "ENFORCED" in os.environ else ["1.33"])
+@pytest.mark.parametrize("release", ["1.33", "1.32"])
 def test_a_sample_on_v1alpha1(unique, release):
-    """The long run adds 1.32, whose CEL cannot count a list's items off."""
+    """The CEL of 1.32 cannot count a list's items off."""
     with ControlPlane(release) as cluster:
         api = cluster.api
         original = api.apply(workload("default"))

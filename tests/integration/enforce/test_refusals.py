@@ -27,7 +27,7 @@ def refused(proxy, enforce):
         ({"definition": container(image="ours:1"), "force_conflicts": False}, f"{CONTAINER}/image is owned by vendor"),
         ({"definition": container("new", args=["--v"])}, "image: Required value"),
         ({"remove": [f"{CONTAINER}/imagePullPolicy"]}, "as the server fills in its default"),
-        ({"definition": labels(tier="x"), "name": None, "label_selectors": ["tier"]}, "also chooses its targets by it"),
+        ({"definition": labels(tier="x"), "name": None, "label_selectors": ["tier!=x"]}, "also chooses its targets"),
         ({"definition": labels(a="b"), "name": "missing"}, "It does not exist"),
         ({"definition": labels(a="b"), "name": "missing", "if_missing": "create"}, "Create the object first"),
         ({"definition": container(image="ours:1"), "name": "missing", "if_missing": "skip"}, "before a target exists"),

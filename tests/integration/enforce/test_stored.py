@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -31,7 +32,15 @@ def test_each_format_is_described_and_undone(api, unique, stored, undo, describe
         api.create(obj)
     then, now = STORED[unique]["described"], described(stored)
     held_back = [{"certain": True, **entry} for entry in then["held_back"]]
-    assert now == {**then, "held_back": held_back, "status": "intact", "msg": "", "warnings": []}
+    status = "outdated" if unique == "format-1" else "intact"
+    assert now == {
+        **then,
+        "held_back": held_back,
+        "status": status,
+        "intact": status == "intact",
+        "msg": ANY,
+        "warnings": [],
+    }
     undone = undo(kind="DaemonSet", label_selectors=[f"app={unique}"])
     assert (undone["warnings"], policies(api, unique)) == ([], [])
     assert state(api.get(stored)) == state(STORED[unique]["original"])

@@ -63,7 +63,7 @@ def test_check_mode_predicts_each_step_and_turning_it_on_or_off_changes_no_value
     assert "image: ours:1" in fresh["diff"][-1]["after"]
     changed = step(enforce=True, definition=container(image="ours:2"), merge=None, remove=None)
     assert [each["change"] for each in changed["policies"]] == ["updated"]
-    assert f"no longer names {CONTAINER}/env/name=S" in changed["warnings"][0]
+    assert f"{CONTAINER}/env/name=S" in changed["warnings"][0].partition("no longer names")[2]
     assert app_of(changed["result"]) == {**app_of(daemon_set), "image": "ours:2"}
     assert state(step(enforce=True, state="absent")["result"]) == state(daemon_set)
 
@@ -286,7 +286,8 @@ def test_the_order_of_the_writes(proxy, daemon_set, enforce, undo):
     policy, binding = "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"
     on_object = [("PATCH", "daemonsets", False), ("PATCH", "daemonsets", True)]
     enforce(daemon_set, **FOUR_EDITS, host=proxy.url)
-    assert steps() == [("PATCH", policy, True), ("PATCH", binding, True), *on_object]
+    create = ("POST", daemon_set["metadata"]["namespace"], False)
+    assert steps() == [("PATCH", policy, True), ("PATCH", binding, True), on_object[0], create, on_object[1]]
     undo(daemon_set, host=proxy.url)
     assert steps() == [("DELETE", binding, True), ("DELETE", policy, True), *on_object]
 

@@ -115,7 +115,9 @@ def test_an_ordinary_flag_that_the_owner_overrides_is_stale(api, namespace, forc
 
 def test_the_roles_args_do_not_replace_the_images_own(cluster, api, namespace, tmp_path, patch):
     before = api.apply(workload(namespace))
-    call = role("daemon_set", name="agent", namespace=namespace, container="app", args=["--v=4"], wait=False)
+    call = role(
+        "daemon_set", patch_name="p", name="agent", namespace=namespace, container="app", args=["--v=4"], wait=False
+    )
 
     done, _output = run_steps(cluster, tmp_path, {"args": call}, {}, failing=["args"])
 

@@ -409,7 +409,10 @@ def test_a_container_that_is_named_wins_field_by_field(api, namespace, cycle):
 
 
 @pytest.mark.parametrize("every", ["*", "name=*"])
-def test_a_flag_on_every_container(daemon_set, cycle, every):
+def test_a_flag_on_every_container(api, namespace, cycle, every):
+    manifest = workload(namespace)
+    pod_of(manifest)["containers"][1]["command"] = ["sidecar"]
+    daemon_set = api.apply(manifest)
     merge = [{"path": f"{POD}/containers/{every}/args", "by": ["flag"]}]
     patched, _diff = cycle(daemon_set, container("*", args=["--v=2"]), merge=merge)
     assert [each["args"] for each in pod_of(patched)["containers"]] == [["--one", "--two", "--v=2"], ["--v=2"]]

@@ -23,7 +23,8 @@ def test_it_says_which_fields_of_a_patch_have_been_overwritten(api, namespace, d
     whole = {"patch_name": "p", "subresource": None, "fields": fields, "overwritten": [], "intact": True}
     whole |= {"reason": None, "applied_by": "admin", "applied_at": ANY, "enforced": False, "held_back": []}
     whole |= {"status": "intact", "msg": ""}
-    assert info(**target(daemon_set))["objects"][0]["patches"] == [whole]
+    held_back = [{"field": fields[1], "value": "vendor/agent:1", "certain": True}]
+    assert info(**target(daemon_set))["objects"][0]["patches"] == [{**whole, "held_back": held_back}]
     api.apply(workload(namespace, image="vendor/agent:2"), force=True)
     assert info(**target(daemon_set))["objects"][0]["patches"] == [
         {

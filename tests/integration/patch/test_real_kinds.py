@@ -217,10 +217,15 @@ def test_a_secrets_new_and_removed_keys_are_an_add_and_a_remove(api, namespace, 
     ]
 
 
-def test_a_rollback_says_which_secret_key_stayed(api, namespace, force):
+def test_a_rollback_restores_a_secrets_key_or_says_that_it_stayed(api, namespace, force):
     secret = api.apply(simple("Secret", namespace, data={"key": objects.encode("1")}))
     never = {"wait_condition": {"type": "Ready"}, "wait_timeout": 0, "rollback_on_failure": True}
     message = force(secret, {**labels(a="b"), "stringData": {"key": "2"}}, fails=True, **never)["msg"]
+    assert ("is rolled back to its state" in message, objects.state(api.get(secret))) == (True, objects.state(secret))
+    assert len(api.list("v1", "Secret", namespace)) == 1
+    message = force(secret, {**labels(a="b"), "stringData": {"key": "2"}}, secret_backup=False, fails=True, **never)[
+        "msg"
+    ]
     assert "rolled back, except for /data/key, which could not be restored" in message
     assert "labels" not in api.get(secret)["metadata"]
 
@@ -251,7 +256,9 @@ def test_an_undo_that_finds_nothing_says_what_it_found(api, namespace, daemon_se
 
 def test_options_and_names_that_are_probably_mistakes_get_a_warning(daemon_set, patch):
     assert "does nothing without wait" in patch(daemon_set, labels(a="b"), rollback_on_failure=True)["warnings"][0]
-    assert "Did you mean sidecar?" in patch(daemon_set, container("sidcear", image="i:1"), "q")["warnings"][0]
+    assert (
+        "Did you mean sidecar?" in patch(daemon_set, container("sidcear", image="i:1", args=["a"]), "q")["warnings"][0]
+    )
 
 
 def test_a_released_status_patch_keeps_its_value(api, daemon_set, patch, info):

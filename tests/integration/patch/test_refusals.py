@@ -108,15 +108,16 @@ def test_merging_into_the_vendors_list_needs_force(daemon_set, patch):
     assert [(found["field"], found["manager"]) for found in result["conflicts"]] == [(f"{POD}/tolerations", "vendor")]
 
 
-def test_a_secrets_key_is_handed_back_with_its_new_value(api, namespace, patch, force, undo):
+def test_without_a_backup_a_secrets_key_is_handed_back_with_its_new_value(api, namespace, patch, force, undo):
     secret = api.apply(simple("Secret", namespace, data={"a": encode("first-a"), "b": encode("first-b")}))
     definition = {"stringData": {"a": "second-a", "new": "second-new"}}
     assert patch(secret, definition, fails=True)["conflicts"][0]["field"] == "/data/a"
-    results = [force(secret, definition, remove=["/data/b"], diff=True)]
+    results = [force(secret, definition, remove=["/data/b"], diff=True, secret_backup=False)]
     assert "cannot restore /data/b, /data/a" in results[0]["warnings"][-1]
     assert {"op": "replace", "path": "/data/a", "value": "******** (changed)"} in results[0]["objects"][0]["changes"]
-    assert not force(secret, definition, remove=["/data/b"])["changed"]
-    results.append(patch(secret, {"stringData": {"a": "third-a", "new": "second-new"}}, remove=["/data/b"], diff=True))
+    assert not force(secret, definition, remove=["/data/b"], secret_backup=False)["changed"]
+    definition["stringData"]["a"] = "third-a"
+    results.append(patch(secret, definition, remove=["/data/b"], diff=True, secret_backup=False))
     assert "digest" not in objects.record(api.get(secret), "p")
     results.append(undo(secret, diff=True))
     assert api.get(secret)["data"] == {"a": encode("third-a")}

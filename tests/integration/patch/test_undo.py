@@ -34,7 +34,7 @@ CHANGES = {
     "env, new and old": {"definition": container(env=[{"name": "N", "value": "n"}, {"name": "B", "value": "$(N)"}])},
     "env of the other container": {"definition": container("sidecar", env=[{"name": "N", "value": "n"}])},
     "emptied value": {"definition": container(env=[{"name": "A", "value": ""}])},
-    "new container": {"definition": container("extra", image="extra:1")},
+    "new container": {"definition": container("extra", image="extra:1"), "adds": f"{POD}/containers/name=extra"},
     "structure with defaults": {"definition": container(livenessProbe=PROBE)},
     "port with a default key": {
         "definition": container(ports=[{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}])
@@ -47,7 +47,10 @@ CHANGES = {
     "emptied list": {"definition": pod(tolerations=[])},
     "merged list": {"definition": pod(tolerations=[toleration("gpu")]), "merge": MERGE_TOLERATIONS},
     "merged arguments": {"definition": container(args=["--two", "--a=b,c"]), "merge": [{"path": f"{CONTAINER}/args"}]},
-    "merged into nothing": {"definition": container(command=["sh"]), "merge": [{"path": f"{CONTAINER}/command"}]},
+    "merged into nothing": {
+        "definition": container(envFrom=[{"secretRef": {"name": "s"}}]),
+        "merge": [f"{CONTAINER}/envFrom"],
+    },
     "set item": {"definition": {"metadata": {"finalizers": ["example.com/keep"]}}},
     "atomic item": {
         "definition": {"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "x", "uid": "1"}]}}

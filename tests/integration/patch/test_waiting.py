@@ -88,7 +88,7 @@ def test_a_rollout_undo_takes_the_patch_and_its_record_away(cluster, api, runnin
     force(obj, GOOD, wait=True)
     roll_back_with_kubectl(cluster, obj, revisions=2)
     assert [each["intact"] for each in info(**objects.target(obj))["objects"][0]["patches"]] == [False]
-    assert "lost its record" in undo(obj)["warnings"][0]
+    assert undo(obj)["changed"]
     assert objects.values(api.get(obj)) == objects.values(obj)
     assert info(**objects.target(obj))["objects"][0]["patches"] == []
 

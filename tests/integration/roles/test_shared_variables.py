@@ -8,7 +8,10 @@ GATES = "--feature-gates=A=true,B=true"
 
 
 def test_each_role_takes_from_one_manager_keeps_the_reason_and_releases(cluster, api, unique, namespace, tmp_path):
-    containers = [{"name": "app", "image": "app:1", "args": ["--v", "2", "--port=80"]}, {"name": "proxy", "image": "p"}]
+    containers = [
+        {"name": "app", "image": "app:1", "args": ["--v", "2", "--port=80"]},
+        {"name": "proxy", "image": "p", "command": ["proxy"]},
+    ]
     made = {
         "daemon_set": api.apply(
             daemon_set("agent", namespace, containers, initContainers=[{"name": "i", "image": "i"}])

@@ -66,7 +66,7 @@ def test_a_lost_reply_to_any_write_of_the_inventory_is_no_failure(run_set, api, 
         assert run_set(data_patch(name, settings, **{name: "1"}), host=proxy.url)["changed"]
         assert list(listed(api, namespace)) == [name]
     run_set(state="absent", host=proxy.url)
-    assert (len(seen), listed(api, namespace)) == (5, None)
+    assert (len(seen), listed(api, namespace)) == (6, None)
 
 
 def test_no_patch_is_written_before_its_inventory(run_set, api, config_map):

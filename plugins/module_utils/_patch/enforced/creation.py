@@ -130,8 +130,9 @@ def sample(kind: Kind, scope: Scope, rules: Sequence[Edit]) -> Object | None:
         return None
     items = [item for rule in rules for item in prefixes(rule.path) if is_container_list(item[:-1])]
     pod: Object = {"restartPolicy": "Never", "containers": [{"name": _NAME, "image": _NAME}]}
-    for item in dict.fromkeys(item for item in items if isinstance(item[-1], Key)):
-        pod.setdefault(item[-2], []).append({**item[-1].new_item(), "image": _NAME})
+    for *_parent, field, item in dict.fromkeys(items):
+        if isinstance(item, Key):
+            pod.setdefault(str(field), []).append({**item.new_item(), "image": _NAME})
     labels = {term.key: (*term.values, _NAME)[0] for term in scope.labels if term.operator in (IN, EXISTS)}
     metadata = {"name": scope.only(NAME) or _NAME, "namespace": scope.only(NAMESPACE) or "default", "labels": labels}
     spec = pod if kind.name == "Pod" else {"template": {"spec": pod}}

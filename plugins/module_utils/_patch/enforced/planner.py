@@ -64,7 +64,9 @@ class NotedPlanner(Planner):
         view = self._view()
         view.refuse_unknown()
         self._end_policies()
-        return replace(self._write_exactly(view, view.obj), warnings=view.warnings)
+        return replace(
+            self._write_exactly(view, view.obj), warnings=view.warnings + view.what_stays, msg="".join(view.what_stays)
+        )
 
     def release(self) -> Plan:
         self._end_policies()
@@ -127,8 +129,9 @@ class EnforcingPlanner(NotedPlanner):
             plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
         if is_current or not rehearsal:
             return plan
-        said = [*view.no_longer_named(source.header), *rehearsal.warnings, *view.too_old_for(source)]
-        return replace(plan, conflicts=rehearsal.conflicts, warnings=said)
+        too_old = view.too_old_for(source)
+        said = [*view.no_longer_named(source.header), *rehearsal.warnings, *too_old]
+        return replace(plan, conflicts=rehearsal.conflicts, warnings=said, msg="".join(too_old))
 
     def _through_policy(self, prepared: Prepared, view: OwnersView, planned: Object | None) -> Plan:
         header = prepared.policy.source.header

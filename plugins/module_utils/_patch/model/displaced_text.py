@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..._fields.document import Document, span
 from ..._fields.paths import Path, PathSet, texts_on
 from ..._fields.text import LINES, Text
-from ..._fields.values import ABSENT, Object, same
+from ..._fields.values import ABSENT, UNREADABLE, Object, same
 from ..._text.errors import TextError
 from ..._text.excerpts import EntryPath, Excerpt, Source
 from .edits import NAMED, Digest, RemoveField, Retype
@@ -76,7 +76,7 @@ def _changed_entries(steps: Iterable[Step], before: Document, after: Document) -
         if not (isinstance(step, Changed) and isinstance(step.edit, (*NAMED, Retype))):
             continue
         path, start = step.edit.path, len(_text_of(step.edit.path))
-        if not start:
+        if not start or before.get(path) is UNREADABLE:
             continue
         parent = path[: step.existing_depth] if step.was is ABSENT else path[:-1]
         if len(parent) > start and (before if step.was is ABSENT else after).get(parent) in ({}, []):

@@ -168,6 +168,7 @@ class Executor:
                         plan = decide(planner)
                         if plan.write or not outcome.changed:
                             outcome.conflicts, outcome.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
+                            outcome.msg = plan.msg
                         if plan.write:
                             outcome.changed |= planner.backups.store(plan.old_secrets)
                             obj, written = self._write(target, obj, plan.write, plan.after, outcome, is_main=True), True

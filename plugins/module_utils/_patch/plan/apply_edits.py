@@ -40,7 +40,8 @@ class Applier:
         edit = self._with_present_counts(edit, earlier)
         if edit.holds(self._values):
             shared_with = () if isinstance(edit, RemoveField) else self._appliers(edit)
-            return [] if isinstance(edit, SideEffect) else [AlreadyThere(edit, shared_with)]
+            is_refilled = isinstance(edit, RemoveField) and edit.value is not ABSENT
+            return [] if is_refilled or isinstance(edit, SideEffect) else [AlreadyThere(edit, shared_with)]
         if isinstance(edit, RemoveField) and self._values.get(edit.path) is ABSENT:
             return []
         if isinstance(edit, SideEffect) and not self._would_happen_again(edit, earlier):

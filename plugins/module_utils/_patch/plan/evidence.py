@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..._fields import ownership
+from ..._fields.document import Document
 from ..._fields.ownership import Owner
-from ..._fields.paths import Path, PathSet
+from ..._fields.paths import RUNS, Path, PathSet
 from ..._fields.values import HIDDEN
-from ..model.edits import NAMED
+from ..model.edits import NAMED, RemoveField
 from ..model.record import Record
 from ..model.steps import Changed, Step
 from .owner_intent import Asks, Displacement, owner_asks
@@ -19,7 +20,8 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
     """Return what the owner asks for at each change that still holds, by the index of its step."""
     names, live = list(state.records), state.live
     below = [state.records[other] for other in names[: names.index(name)]]
-    of_other_patches = PathSet(step.edit.path for kept in below for _index, step in _changes(kept.steps))
+    earlier = [step for kept in below for _index, step in _changes(kept.steps)]
+    of_other_patches = PathSet(step.edit.path for step in earlier)
     taken: dict[Path, dict[Owner, bool]] = {}
     for kept in (*below, state.records[name]):
         for _index, step in _changes(kept.steps):
@@ -35,10 +37,19 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
             left_by = [owner for owner, has_written in then.items() if has_written and owner.writer not in has_it]
             place = Displacement(edit, step.was, now or set(then), now, left_by)
             # What another patch has put there, or taken away, is that patch's to give back.
-            asks[index] = owner_asks(
-                place, state.values, () if of_other_patches.overlaps(edit.path) else live.manifests
+            is_anothers = live.manifests and (
+                of_other_patches.overlaps(edit.path) or any(_took_item_of(edit.path, each) for each in earlier)
             )
+            asks[index] = owner_asks(place, state.values, () if is_anothers else live.manifests)
     return asks
+
+
+def _took_item_of(path: Path, step: Changed) -> bool:
+    """Say whether the step has removed the list item that the path picks, perhaps in another way."""
+    *parent, item = step.edit.path
+    if not isinstance(step.edit, RemoveField) or isinstance(item, str) or list(path[: len(parent)]) != parent:
+        return False
+    return Document(step.was if isinstance(item, RUNS) else [step.was]).has(path[len(parent) :][:1])
 
 
 def seen_times(steps: Iterable[Step], state: State, earlier: Record | None, is_unsure: bool) -> dict[str, str]:

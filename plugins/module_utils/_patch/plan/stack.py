@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._fields.paths import PathSet
+from ..._fields.values import UNREADABLE
 from ..model.displaced_text import displaced_by
 from ..model.edits import NAMED, Correction, Retype
 from ..model.live import Live
@@ -54,6 +55,7 @@ def _apply_again(state: State, name: str, reverted: Reverted, inherited: list[St
     applier.keep_live_bytes()
     seen = seen_times(steps, state, record, is_unsure=bool(reverted.unsure)) if record.seen is not None else None
     displaced = displaced_by(steps, before.values, state.values) if before else ()
+    displaced += tuple(each for each in record.displaced if state.values.get(each.path) is UNREADABLE)
     record = state.records[name] = with_backup_keys(
         replace(record, steps=tuple(steps), seen=seen, displaced=displaced), state.live.obj
     )

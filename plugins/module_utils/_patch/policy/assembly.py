@@ -81,7 +81,7 @@ class _Assembler:
     def policy(self, stamp: Stamp) -> Policy:
         name, kind, scope, has_late = self._patch.name, self._kind, self._scope, bool(self._late_tree)
         is_target, is_whole = "true", f'{matching.SUBRESOURCE} == ""'
-        sealed_by = self._facts.sealed_by and f" && {cel.string_at('oldObject', self._facts.sealed_by)} == true"
+        sealed_by = self._facts.sealed_by and f" && {cel.field('[dyn(oldObject)]', self._facts.sealed_by)} == [true]"
         is_sealed = f"(oldObject != null{sealed_by})" if self._facts.create_only else "false"
         variables = note_writer.last_note(name, kind.name, has_late)
         if self._create_only:
@@ -99,7 +99,8 @@ class _Assembler:
             ),
             Part(self._tree.part(lambda path: path[0] == "metadata"), is_target),
         ]
-        variables, walked_ids = self._variables(self._compiler(), parts, variables)
+        variables, walked_ids = self._variables(compiler := self._compiler(), parts, variables)
+        variables["writersSites"] = compiler.sites_of_writer()
         header = self._header(_digest(variables), stamp)
         variables["note"] = note_writer.new_note(header, walked_ids, is_sealed, has_late)
         reach = Reach(

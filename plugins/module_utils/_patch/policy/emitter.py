@@ -9,10 +9,11 @@ from typing import Any
 from ..._fields.document import container_for
 from ..._fields.pointer import is_container_list
 from ..._fields.schema import Schema
+from ..._fields.segments import Key
 from ..._fields.values import canonical, is_scalar
 from . import cel, fractions, note
 from .note import Mutation
-from .patterns import Pattern
+from .patterns import Every, Pattern
 from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, NO_LINE, NOTHING, RENEW, TAB, CelLocation
 from .tree import RuleNode
 
@@ -91,7 +92,7 @@ class Emitter:
         return f"variables.lines.exists(l, l[0] == {name} && l[2] == {NOTHING})"
 
     def mutation(self, op: str, node: RuleNode, value: Any = None) -> Mutation:
-        return Mutation(op, node.path, value, self._is_in_atomic_value(node), self.is_create_only)
+        return Mutation(op, node.path, value, bool(self._atomic_value(node.path)), self.is_create_only)
 
     def set(self, node: RuleNode, place: CelLocation, op: str = "add") -> str:
         """Set a value. An update that leaves the patch's value alone says nothing of what the owner wants."""
@@ -128,14 +129,41 @@ class Emitter:
         """Say whether the server keeps the value as it is. It drops zeros, adds defaults and respells quantities."""
         return bool(node.value) and is_scalar(node.value) and self._schema.is_verbatim(node.path)
 
-    def _is_in_atomic_value(self, node: RuleNode) -> bool:
-        path = node.path
-        return any(
-            self._schema.form(path[:length], container_for(path[length])()).atomic for length in range(1, len(path))
-        )
+    def sites_of_writer(self) -> str:
+        """Return a text that lists the sites whose fields the request's manager owns, and those that have no owner."""
+        ids: dict[Pattern, list[str]] = {}
+        for each in (each for each in self.mutations if each.op != note.SKIP):
+            is_gone = each.op == note.REMOVE and not each.is_entry
+            ids.setdefault(() if is_gone else self._atomic_value(each.path) or each.path, []).append(each.id)
+        always = cel.text("".join(f"{name};" for name in ids.pop((), ())))
+        return f"{always} + variables.writersFields.map(f, {cel.joined(*map(_owned_sites, ids, ids.values()))}).join()"
+
+    def _atomic_value(self, path: Pattern) -> Pattern:
+        around = (path[:length] for length in range(1, len(path)))
+        return next((it for it in around if self._schema.form(it, container_for(path[len(it)])()).atomic), ())
 
     def _index_of(self, value: Any) -> int:
         index = self._value_indexes.setdefault(canonical(value), len(self.values))
         if index == len(self.values):
             self.values.append(value)
         return index
+
+
+def _owned_sites(path: Pattern, ids: list[str]) -> str:
+    """Look a path up in `f`, an entry of managedFields, as far as its items go by their names."""
+    has_one_every = sum(isinstance(segment, Every) for segment in path) == 1
+    steps, items = "", None
+    for segment in path:
+        if isinstance(segment, str):
+            steps += f"[?{cel.text(f'f:{segment}')}]"
+        elif isinstance(segment, Key) and segment.names == ("name",):
+            steps += f"[?{cel.text(f'k:{canonical(segment.new_item())}')}]"
+        elif segment == Every(("name",)) and has_one_every:
+            steps, items = "", f"dyn(f{steps}.orValue(dyn({{}})))"
+        else:
+            break
+    if not items:
+        return cel.choice(f"f{steps}.hasValue()", cel.text("".join(f"{name};" for name in ids)))
+    # The key of an item is k:{"name":"app"}, and its sites end in ,["app"].
+    sites = cel.joined(*(f'{cel.text(f"{name},[")} + string(k).substring(10, size(k) - 1) + "];"' for name in ids))
+    return cel.let({"items": items}, f'items.map(k, k != "." && items[?k]{steps}.hasValue(), {sites}).join()')

@@ -120,6 +120,8 @@ class ListCompiler:
             ]
             if not later:
                 follows += f" && i < {words.end_of_flags(self._items)}"
+            if isinstance(segment, Flag):  # It stays behind the owner's flags of its name, as the last one wins.
+                follows += f" && {words.last_named(segment.words[0], self._items)} < i"
             has_flags = any(flags.is_flag(word) for each in self._entries for word in _words_of(each))
             last = cel.choice(
                 "true" if has_flags else words.has_flags(self._items), words.end_of_flags(self._items), last

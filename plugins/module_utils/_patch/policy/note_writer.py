@@ -13,7 +13,10 @@ _LATE = cel.text('["patchwork-late"],')
 
 
 def last_note(name: str, kind: str, has_late_policy: bool) -> dict[str, str]:
-    """Read the stored note, and not the request's, which an owner may have dropped or copied from an old one."""
+    """Read the stored note, and not the request's, which an owner may have dropped or copied from an old one.
+
+    A new object has only the request's, which is right for one that is restored from a backup.
+    """
     lines = "variables.rows.filter(line, !variables.isProbe)"
     if has_late_policy:  # Policies run in any order, so that one may have patched a new container already.
         is_new = f"size(line) > 3 && line[3] == {_LATE} && !variables.rows.exists(row, row[0] == line[0])"
@@ -23,11 +26,15 @@ def last_note(name: str, kind: str, has_late_policy: bool) -> dict[str, str]:
     return {
         "old": "oldObject == null ? dyn(object) : dyn(oldObject)",
         "isProbe": f"{matching.MANAGER} == {cel.text(matching.probe_manager(name))}",
-        "last": f'oldObject == null ? [""] : {_lines_of("oldObject", name, kind)}',
+        "last": _lines_of("variables.old", name, kind),
         "rows": _rows("variables.last"),
         "lines": lines,
         "writer": cel.let(
             {"name": f"string({matching.MANAGER})"}, f'{says_nothing} ? "" : {cel.written("[name]")} + ","'
+        ),
+        "writersFields": (
+            'dyn(dyn(object.metadata)[?"managedFields"].orValue(dyn([])))'
+            f'.map(e, "fieldsV1" in e && {matching.MANAGER} in ["", dyn(e)[?"manager"].orValue("")], dyn(e)["fieldsV1"])'
         ),
         "noted": "variables.lines.map(line, line[0])",
     }
@@ -90,9 +97,11 @@ def _writers(keeps: str) -> str:
     line, is_entry = "variables.lines[at]", cel.text('"entry":true}')
     # Where the patch has added a field of its own, `managedFields` shows who else applies it.
     needs_them = f"(!({line}[2] in [{NOTHING}, {IN_NEW_ITEM}]) || site[1].endsWith({is_entry}))"
+    # Another's field says nothing of this manager, and a write that is repeated must store nothing.
+    has_it = '[site[0], site[0] + step[2]].exists(name, variables.writersSites.contains(name + ";"))'
     names = cel.let(
         {"names": f'size({line}) > 3 ? {line}[3] : ""'},
-        'names + (names.contains(variables.writer) ? "" : variables.writer)',
+        f'names + (names.contains(variables.writer) || !{has_it} ? "" : variables.writer)',
     )
     return f'(at >= 0 && ({keeps}) && {line}[1] == site[1] && {needs_them} ? [{names}].filter(names, names != "") : [])'
 

@@ -63,11 +63,14 @@ class OwnersView:
                 warnings.ADOPTED: leaves(self.reverted.adopted),
                 warnings.SET_BY_OTHERS: self.reverted.overwritten,
                 warnings.ITEM_STAYS: self.reverted.kept_items,
-                _UNCHANGEABLE: leaves(self.reverted.unchangeable),
                 _ROUNDED: self.reverted.rounded,
             }
         )
         return said + warnings.unsure_of((*doubt, False) for doubt in self.reverted.unsure)
+
+    @property
+    def what_stays(self) -> list[str]:
+        return warnings.about({_UNCHANGEABLE: leaves(self.reverted.unchangeable)})
 
     @property
     def patched_fields(self) -> list[Path]:

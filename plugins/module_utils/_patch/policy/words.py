@@ -20,8 +20,16 @@ def has_flags(words: str) -> str:
 
 def follows(words: str, stored: str) -> str:
     """Say whether word `i` is a flag that the stored list has behind position `was`, whatever its value."""
-    names = f'{stored}.map(w, type(w) == string ? string(w).split("=")[0] : "")'
-    return f'{_is_flag(f"{words}[i]")} && {names}.indexOf(string({words}[i]).split("=")[0]) > was'
+    return f'{_is_flag(f"{words}[i]")} && {_names(stored)}.indexOf(string({words}[i]).split("=")[0]) > was'
+
+
+def last_named(flag: str, words: str) -> str:
+    """Return the position of the last word that has this flag's name, or -1."""
+    return f"{_names(words)}.lastIndexOf({cel.text(flag.partition('=')[0])})"
+
+
+def _names(words: str) -> str:
+    return f'{words}.map(w, type(w) == string ? string(w).split("=")[0] : "")'
 
 
 def all_entries(segment: Flag | FlagName, words: str, positions: str) -> str:
