@@ -9,10 +9,12 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis.errors import HypothesisDeprecationWarning
 
 from plugins.module_utils._patch.enforced import policies
 from tests.support import histories, owner_histories, policy_sweep, upgrade_histories
@@ -23,7 +25,7 @@ from tests.support.servers import RealServer
 
 # A history mostly waits, for a policy or for the next second.
 AT_ONCE = 6
-_NODE_PORTS = threading.Lock()
+_NODE_PORTS, _DRAWING = threading.Lock(), threading.Lock()
 
 
 def awkward_edits(cluster, namespace, number):
@@ -36,7 +38,8 @@ def awkward_edits(cluster, namespace, number):
     def draw(steps):
         drawn.append(steps)
 
-    draw()
+    with _DRAWING:
+        draw()
     # Two Services cannot have one node port.
     with _NODE_PORTS if kind == "Service" else contextlib.nullcontext():
         histories.check(RealServer(cluster), namespace, kind, made_by, drawn[-1])
@@ -60,6 +63,7 @@ def main():
     work, counts = zip(itertools.cycle(names), seeds), Counter()
     policies.REFRESH_SECONDS = 0  # There is one API server.
     os.environ["KUBECONFIG"] = "/nonexistent/kubeconfig"
+    warnings.simplefilter("ignore", HypothesisDeprecationWarning)  # It takes other threads' use of random for its own.
     exit_on_signals()
     with ControlPlane() as cluster, ControlPlane(dra=False, controllers=policy_sweep.CONTROLLERS) as with_controllers:
         cluster.api.define(GADGETS)

@@ -85,8 +85,10 @@ options:
       - Keep the patch through its owner's writes. It becomes a MutatingAdmissionPolicy with its binding, and the API
         server lays it on every create and update of its targets, also of objects that match later.
       - The owner goes on owning its fields. The policy notes what the owner asks for, and an undo writes that.
+      - A Pod's spec and a Job's template cannot change, so only new objects get such a patch.
       - It needs Kubernetes 1.36, or 1.32 with the feature gate, and the right to write policies.
-      - It is refused for a Secret, with O(subresource), with O(merge[].format), and with a position in a pointer.
+      - It is refused for a Secret, with O(subresource), with O(merge[].format), with a position in a pointer, and
+        for a field that cannot change in any other kind.
       - A run without it turns the patch into an ordinary one, and changes no value.
     type: bool
     default: false

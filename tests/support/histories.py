@@ -74,6 +74,9 @@ def check(server, namespace, kind, made_by, steps):
         for verb, *arguments in steps:
             getattr(history, verb)(*arguments)
         history.compare_with_twin()
+    except AssertionError as error:
+        error.add_note("\n".join([f"{kind} by {made_by}", *map(repr, steps)]))
+        raise
     finally:
         for manifest in history.manifests:
             server.api.delete(manifest)
@@ -111,7 +114,7 @@ class History:
             obj = self.api.get(manifest) if updates else manifest
             write(obj, path, change.make(read(obj, path), text) if isinstance(change, Upgrade) else change.value(text))
             if updates:
-                self.api.update(obj, "kubectl-client-side-apply" if self.made_by == "kubectl" else "vendor")
+                self.api.update(obj, "kubectl-edit" if self.made_by == "kubectl" else "vendor")
             else:
                 self.api.apply(obj, force=True)
 

@@ -23,7 +23,7 @@ from .plan import dropped, overridden, settled
 from .plan.owner_intent import Asks, HeldBack
 from .plan.stack import without_patches
 from .policy import note, patterns
-from .policy.owners_view import describe_older
+from .policy.owners_view import describe_older, unchangeable_fields
 from .policy.policy import BINDING, FORMAT, LABEL, POLICY, Source
 from .policy.revert import revert
 
@@ -231,7 +231,9 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
     elif policies is None:
         verdict = UNKNOWN, "Its policy could not be read."
     else:
-        is_adopted = not reverted.unchangeable and same(reverted.values, live.values.root)
+        is_adopted = not (reverted.unchangeable or unchangeable_fields(obj, kept.header)) and same(
+            reverted.values, live.values.root
+        )
         verdict = (ADOPTED, _ADOPTED) if is_adopted else (INTACT, "")
     fields = leaves(rule.path for rule in kept.header.rules)
     return PatchStatus(name, *verdict, fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)

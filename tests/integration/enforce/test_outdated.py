@@ -32,7 +32,7 @@ def test_the_next_run_replaces_it_and_changes_no_value(api, case, patch, describ
     result = patch(**case.options)
 
     assert ([each["change"] for each in result["policies"]], result["warnings"]) == (["updated"], [])
-    assert (result["objects"][0]["changes"], generation(result["result"])) == ([], generation(case.object))
+    assert (result["objects"][0]["changes"], generation(api.get(case.object))) == ([], generation(case.object))
     assert (described(case.object)["status"], patch(**case.options)["changed"]) == ("intact", False)
     assert api.apply(case.manifest)["spec"] == case.object["spec"]
 
@@ -42,7 +42,8 @@ def test_the_next_run_replaces_it_and_changes_no_value(api, case, patch, describ
 def test_one_whose_patch_is_now_refused_says_how_to_end_it(api, unique, case, patch, state):
     assert f"state: {state}" in patch(**case.options, fails=True)["msg"]
 
-    ended = patch(**case.options, state=state)["result"]
+    patch(**case.options, state=state)
 
+    ended = api.get(case.object)
     assert (ended["spec"], policies(api, unique)) == (case.object["spec"], [])
     assert NOTE + unique not in values(ended)["metadata"]["annotations"]

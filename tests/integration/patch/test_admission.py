@@ -1,16 +1,13 @@
 """Clusters that restrict: admission policies, webhooks, and users with few rights."""
 
 import base64
-import json
-import ssl
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.support import objects
 from tests.support.api import eventually
 from tests.support.objects import CONTAINER, app_of, container, labels, simple, state
+from tests.support.webhooks import mutating_webhook
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 
@@ -46,7 +43,7 @@ def policy(install, namespace):
 
 
 @pytest.fixture
-def mirror(cluster, install, namespace):
+def mirror(cluster, namespace):
     """A webhook that points the first container's image at a mirror, and notes so in a label.
 
     It leaves a DaemonSet named `plain` alone, and drops the priority class of one named `stripped`. On one named
@@ -68,43 +65,8 @@ def mirror(cluster, install, namespace):
             {"op": "add", "path": "/metadata/labels/mirrored", "value": "yes"},
         ]
 
-    class Webhook(BaseHTTPRequestHandler):
-        def log_message(self, *_arguments):
-            pass
-
-        def do_POST(self):
-            review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            patch = json.dumps(operations(review["request"]["object"], review["request"]["dryRun"]))
-            response = {"uid": review.pop("request")["uid"], "allowed": True, "patchType": "JSONPatch"}
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(
-                json.dumps(
-                    {**review, "response": {**response, "patch": base64.b64encode(patch.encode()).decode()}}
-                ).encode()
-            )
-
-    server, context = ThreadingHTTPServer(("127.0.0.1", 0), Webhook), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    cluster.ca.issue_cert("127.0.0.1").configure_cert(context)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    address = {
-        "url": f"https://127.0.0.1:{server.server_port}",
-        "caBundle": base64.b64encode(cluster.ca.cert_pem.bytes()).decode(),
-    }
-    hook = {
-        "name": "mirror.example.com",
-        "clientConfig": address,
-        "rules": rules("daemonsets"),
-        "namespaceSelector": only(namespace),
-    }
-    install(
-        "MutatingWebhookConfiguration", webhooks=[{**hook, "sideEffects": "None", "admissionReviewVersions": ["v1"]}]
-    )
-    yield
-    server.shutdown()
-    server.server_close()
+    with mutating_webhook(cluster, namespace, ["daemonsets"], operations, on=["UPDATE"]):
+        yield
 
 
 @pytest.mark.parametrize("reason", ["Invalid", "Forbidden"])

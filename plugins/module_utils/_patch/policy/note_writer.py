@@ -34,7 +34,8 @@ def last_note(name: str, kind: str, has_late_policy: bool) -> dict[str, str]:
         ),
         "writersFields": (
             'dyn(dyn(object.metadata)[?"managedFields"].orValue(dyn([])))'
-            f'.map(e, "fieldsV1" in e && {matching.MANAGER} in ["", dyn(e)[?"manager"].orValue("")], dyn(e)["fieldsV1"])'
+            f'.map(e, "fieldsV1" in e && {matching.MANAGER} in ["", {cel.string_at("e", "manager")}], '
+            'dyn(e)["fieldsV1"])'
         ),
         "noted": "variables.lines.map(line, line[0])",
     }
@@ -61,7 +62,8 @@ def _rows(lines: str) -> str:
 
 def new_note(header: Header, walked_ids: str, is_sealed: str, has_late_policy: bool) -> str:
     """Make the note. Lines stay whose rules have not run, and those of an earlier policy until its task undoes them."""
-    outlasts_probe = f"""{is_sealed} && line[1].startsWith({cel.text('{"createOnly"')})"""
+    is_marked = f"""line[1].startsWith({cel.text('{"createOnly"')})"""
+    outlasts_probe = f"{is_sealed} && ({is_marked} || variables.sites.exists(site, line[0].startsWith(site[0])))"
     stays = f'!(line[0].split(",")[0] in ids) && (!variables.isProbe || {outlasts_probe})'
     keeps = f"step[3] == {KEEP} || step[3] == {KEEP_IF_PATCH_CHANGED} && variables.lines[at][1] != site[1]"
     writers = _writers(keeps)

@@ -120,10 +120,13 @@ class OwnersView:
         return writes.compose(wanted, content(wanted), {name: text})
 
 
-def describe_older(obj: Object, header: Header) -> str:
+def unchangeable_fields(obj: Object, header: Header) -> list[Path]:
     facts = kinds.facts_of(obj["apiVersion"], obj["kind"])
-    paths = (path for path in leaves(rule.path for rule in header.rules) if facts.cannot_change(obj, path))
-    pointers = ", ".join(map(patterns.shown, paths))
+    return [path for path in leaves(rule.path for rule in header.rules) if facts.cannot_change(obj, path)]
+
+
+def describe_older(obj: Object, header: Header) -> str:
+    pointers = ", ".join(map(patterns.shown, unchangeable_fields(obj, header)))
     return (
         pointers
         and f"It is older than the patch, and no update can change {pointers}. It gets that when it is made again."
