@@ -153,6 +153,8 @@ def _in_file(file, text_format, value=None, remove=None, **merge):
 def _yaml_key(section, key, ours):
     def ask(obj, value):
         edit(obj, "yaml", rf"^( +{key}: )(?:!\S+ )?\S+(.*\n)", rf"\g<1>{value}\2" if value else "")
+        if value and not ours and not re.search(rf"^ +{key}: ", obj["data"]["yaml"], re.MULTILINE):
+            edit(obj, "yaml", r"^( +)# It is looked up.*\n", rf"\g<0>\1{key}: {value}\n")
 
     options = _in_file("yaml", "yaml", ours and {section: {key: ours}}, f"{section}/{key}")
     return Slot(f"yaml {key}", lambda _: options, ask, ours, is_in_text=True)
@@ -161,6 +163,8 @@ def _yaml_key(section, key, ours):
 def _json_key(key, ours):
     def ask(obj, value):
         edit(obj, "json", rf'^( +"{key}": ).*(,\n)', rf'\1"{value}"\2' if value else "")
+        if value and not ours and f'"{key}"' not in obj["data"]["json"]:
+            edit(obj, "json", r'^( +)(?="last")', rf'\1"{key}": "{value}",\n\1')
 
     return Slot(
         f"json {key}", lambda _: _in_file("json", "json", ours and {key: ours}, key), ask, ours, is_in_text=True
@@ -264,6 +268,7 @@ SLOTS = {
             ),
             _ask_env_from,
             "ours",
+            lambda _text: "ours",
         ),
         Slot(
             "probe",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from .._text import braces
@@ -88,6 +88,14 @@ class Block(NamedTuple):
         block = self._replace(within=_outline(items).sections_around(self._span(start)))
         starts = block.matches(items)
         return block._replace(nth=starts.index(start), copies=len(starts))
+
+    def without_marks(self, lines: Collection[str]) -> Block:
+        """Return the block for a file that has lost these lines, which then no longer tell its sections apart."""
+        gone = set(map(plain, lines))
+        kept = (
+            each._replace(marks=tuple(mark for mark in each.marks if mark not in gone)) for each in self.within or ()
+        )
+        return self._replace(within=tuple(kept)) if self.within else self
 
     def with_neighbours(self, items: Items) -> Block:
         """Return a block that is about to be removed, with the lines around it."""

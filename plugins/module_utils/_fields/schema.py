@@ -21,6 +21,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "integer": ((int, float), "a whole number, without quotes"),
     "number": ((int, float), "a number, without quotes"),
 }
+_BUILT_IN = ("io.k8s.api.", "io.k8s.apiextensions-apiserver.", "io.k8s.kube-aggregator.")
 _OLD_SELF = re.compile(r"(has\()?\boldSelf\b(?!\.hasValue)((?:\.\??\w+\b(?!\())*)")
 _FORMAT_ADVICE = "To edit a file inside a string, list the string in merge with its format."
 
@@ -64,7 +65,7 @@ class Schema:
     @functools.cached_property
     def is_built_in(self) -> bool:
         """Say whether the kind is the server's own. The schema of a custom resource has another name."""
-        return any(node is self._root and name.startswith("io.k8s.api.") for name, node in self._schemas.items())
+        return any(node is self._root and name.startswith(_BUILT_IN) for name, node in self._schemas.items())
 
     def unions_at(self, path: Path) -> list[set[str]]:
         """Return the sets of fields of which the map may have only one."""

@@ -23,7 +23,7 @@ from .plan import dropped, overridden, settled
 from .plan.owner_intent import Asks, HeldBack
 from .plan.stack import without_patches
 from .policy import note, patterns
-from .policy.owners_view import describe_older, unchangeable_fields
+from .policy.owners_view import describe_older, describe_skipped, unchangeable_fields
 from .policy.policy import BINDING, FORMAT, LABEL, POLICY, Source
 from .policy.revert import revert
 
@@ -240,15 +240,9 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
 
 
 def _without_effect(live: Live, kept: note.Note) -> str:
-    if kept.skipped:
-        return (
-            f"The policy steps aside at {', '.join(map(render, kept.skipped))}, as the patch does not go with what the "
-            "owner has there now."
-        )
     set_paths = (line.path for line in kept.lines if line.mutation.op == note.SET)
-    return (describe_older(live.obj, kept.header) if kept.is_older else "") or overridden.describe(
-        set_paths, live.values, is_last=True
-    )
+    too_old = describe_older(live.obj, kept.header) if kept.is_older else ""
+    return describe_skipped(kept) or too_old or overridden.describe(set_paths, live.values, is_last=True)
 
 
 def _who_overwrote(live: Live, name: str, lost: Mapping[Path, Path]) -> str:

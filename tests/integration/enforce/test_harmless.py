@@ -191,6 +191,11 @@ def test_the_policy_steps_aside_where_the_owner_has_made_another_choice(api, nam
         list(threads.map(run, OBSTACLES))
 
 
+def test_a_daemon_set_may_keep_its_rolling_update_beside_another_strategy(api, namespace, daemon_set, enforce):
+    enforce(daemon_set, {"spec": {"updateStrategy": {"type": "OnDelete"}}})
+    assert api.update(workload(namespace))["spec"]["updateStrategy"]["type"] == "OnDelete"
+
+
 def test_a_template_label_that_a_later_workload_selects(api, namespace, enforce, described):
     first = api.apply(workload(namespace))
     enforce(

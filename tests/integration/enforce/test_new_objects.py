@@ -141,6 +141,19 @@ def test_a_hooks_job_gets_a_volume_and_its_mount_when_it_comes(api, namespace, e
     )
 
 
+def test_a_mount_of_the_owners_volume_cannot_be_tried_before_the_job_comes(api, namespace, enforce):
+    job, mount = short_lived("Job", namespace, "hook"), {"name": "theirs", "mountPath": "/data"}
+    pod_of(job)["volumes"] = [{"name": "theirs", "emptyDir": {}}]
+
+    result = enforce(job, objects.container(volumeMounts=[mount]), if_missing="skip")
+
+    assert "could not be tried" in result["warnings"][0]
+    created = eventually(
+        lambda: objects.app_of(api.request("POST", f"{api.path(job, named=False)}?dryRun=All", job)).get("volumeMounts")
+    )
+    assert created == [mount]
+
+
 def test_a_policy_that_stops_new_objects_is_taken_back(api, namespace, unique, enforce, monkeypatch):
     """Without what is known of the Priority plugin, only a create through the policy shows the harm."""
     monkeypatch.setattr("plugins.module_utils._patch.policy.compiler.Compiler._drop_derived", lambda *_any: '""')

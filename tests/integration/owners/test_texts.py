@@ -42,6 +42,18 @@ def test_a_removed_line_comes_back_in_its_own_block(file, rewrite, force, undo):
     assert undo(obj)["result"]["data"]["f"] == front + text
 
 
+def test_a_block_is_not_known_by_the_line_of_a_patch_that_is_undone(file, rewrite, force, undo):
+    text, front = server("", "name a", "listen 81") + server("", "name b", "listen 82"), server("", "name c", "gzip on")
+    obj = file(text)
+    force(obj, {"data": {"f": "  gzip on\n"}}, merge=[{**LINES[0], "after": "name b"}], patch_name="first")
+    force(obj, {"data": {"f": "  listen 443\n"}}, merge=[{**LINES[0], "replaces": "listen 82"}])
+    rewrite(obj, lambda now: front + now)
+
+    undo(obj, patch_name="first")
+
+    assert undo(obj)["result"]["data"]["f"] == front + text
+
+
 def test_where_its_block_cannot_be_told_undo_fails_and_release_works(api, file, rewrite, force, patch, undo):
     obj = file(server("", "listen 80", "deny all") * 2)
     force(obj, merge=LINES, remove=["/data/f/6"])

@@ -12,8 +12,9 @@ from plugins.module_utils._patch.model.intent import Patch
 from plugins.module_utils._patch.model.merges import Merge
 from plugins.module_utils._patch.model.record import Stamp
 from plugins.module_utils._patch.policy import findings, note, patterns
+from plugins.module_utils._patch.policy.assembly import Kind, compile_policy
 from plugins.module_utils._patch.policy.findings import ItemFacts
-from plugins.module_utils._patch.policy.policy import POLICY, Kind, Source, compile_policy
+from plugins.module_utils._patch.policy.policy import POLICY, Source
 from plugins.module_utils._patch.policy.revert import revert
 from plugins.module_utils._patch.policy.rules import rules_of
 from plugins.module_utils._patch.policy.scope import Scope
@@ -32,7 +33,7 @@ def scope(labels=None, fields=None, namespace=None, name=None):
 
 
 def compiled(given, found=None):
-    kind = Kind("example.com/v1", "Gadget", True, SCHEMA, 34)
+    kind = Kind("example.com/v1", "Gadget", True, SCHEMA, 34, ["v1"], [])
     return compile_policy(given, rules_of(given, SCHEMA), found or ItemFacts(), scope("a=b"), kind, Stamp("why"))
 
 
@@ -144,7 +145,10 @@ def test_a_policys_source_is_read_back():
     given = patch({"parts": [{"name": "a", "port": 1}]}, remove=["/spec/parts/*/args/flag=--v"])
     item = rules_of(given, SCHEMA)[1].path
     policy = compiled(given, ItemFacts(frozenset([item])))
-    assert Source.read(policy.manifest(POLICY, "admissionregistration.k8s.io/v1")) == policy.source
+    assert (
+        Source.read({"metadata": {"name": policy.name, **policy.manifests()[Role(POLICY)]["metadata"]}})
+        == policy.source
+    )
 
 
 @pytest.mark.parametrize(

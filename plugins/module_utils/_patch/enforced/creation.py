@@ -35,17 +35,18 @@ from ..policy.scope import Scope
 from .probe import PATIENCE_SECONDS, Probe, has_header
 
 _NAME = "patchwork-trial"
+_OF_SOMETHING_MISSING = {"FieldValueNotFound", "FieldValueRequired"}
 
 
 class Creation:
     """This tries to create a copy of `model`, which is a target as its owner asks for it."""
 
-    def __init__(self, context: PatchContext, targets: TargetSet, kind: Kind, model: Object) -> None:
+    def __init__(self, context: PatchContext, targets: TargetSet, kind: Kind, scope: Scope, model: Object) -> None:
         self._client, self._resource, self._patch = context.client, targets.resource, targets.patch
         self._kind, self._model = kind, model
         # Other kinds keep their name, as it may have to be just that. The server looks for the name last of all.
-        self._needs_new_name = bool(kind.facts.create_only) and not targets.selection.name
-        self.hindrance = ""  # This says why the server would not create the copy even without the patch.
+        self._needs_new_name = bool(kind.facts.create_only) and not scope.only(NAME)
+        self.hindrance = ""  # This says why the trial shows nothing about the patch.
         self._is_proven = False
 
     def rehearse(self, findings: ItemFacts) -> list[Edit]:
@@ -53,7 +54,7 @@ class Creation:
         try:
             self._create(self._model, self._patch.manager)
         except ApiError as error:
-            if not (error.status in (403, 404, 405) or refusals.is_about_content(error, {"metadata": {}})):
+            if error.is_busy:
                 raise
             self.hindrance = error.detail
             return []
@@ -84,6 +85,12 @@ class Creation:
         except ApiError as error:
             if not refusals.is_about_content(error, {"metadata": {}}):
                 raise
+            if (
+                "uid" not in self._model["metadata"]
+                and {it.get("reason") for it in error.causes} & _OF_SOMETHING_MISSING
+            ):
+                self.hindrance = error.detail  # A sample lacks what a real target brings, such as a mount's volume.
+                return None
             raise NotEnforceable(
                 f"this patch, as no new {self._kind.name} could be made with it. The server says: "
                 f"{error.detail.rstrip('.')}",

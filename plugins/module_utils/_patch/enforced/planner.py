@@ -14,7 +14,7 @@ from ..plan import writes
 from ..plan.writes import Plan
 from ..policy import checks, note
 from ..policy.note import Header
-from ..policy.owners_view import OwnersView, with_note
+from ..policy.owners_view import OwnersView, describe_skipped, with_note
 from ..policy.rules import NotEnforceable
 from ..spec import PatchSpec
 from . import prepare, probe
@@ -129,9 +129,10 @@ class EnforcingPlanner(NotedPlanner):
             plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
         if is_current or not rehearsal:
             return plan
-        too_old = view.too_old_for(source)
-        said = [*view.no_longer_named(source.header), *rehearsal.warnings, *too_old]
-        return replace(plan, conflicts=rehearsal.conflicts, warnings=said, msg="".join(too_old))
+        noted = note.read(plan.after or self._obj, self._name) or view.note
+        left_out = [*view.too_old_for(source), *filter(None, [noted and describe_skipped(noted)])]
+        said = [*view.no_longer_named(source.header), *rehearsal.warnings, *left_out]
+        return replace(plan, conflicts=rehearsal.conflicts, warnings=said, msg=" ".join(left_out))
 
     def _through_policy(self, prepared: Prepared, view: OwnersView, planned: Object | None) -> Plan:
         header = prepared.policy.source.header

@@ -130,8 +130,9 @@ class Preparer:
         )
         unpatched = [view.obj for view in as_new.values()]
         free_labels = controllers.refuse_loops(self._context.client, self._targets, self._rules, unpatched)
-        model = next(iter(unpatched), None) or creation.sample(self._kind, self._scope, self._rules)
-        trial = Creation(self._context, self._targets, self._kind, model) if model else None
+        models = (view.obj for view in as_new.values() if not (view.note and view.note.skipped))
+        model = next(models, None) or creation.sample(self._kind, self._scope, self._rules)
+        trial = Creation(self._context, self._targets, self._kind, self._scope, model) if model else None
         if policy := self._unchanged_policy(free_labels):
             behind = {key: obj for key, obj in objects.items() if not views[key].is_current(policy.source.header)}
             rehearsals = self._rehearsed(behind, policy.source.findings)
@@ -142,7 +143,13 @@ class Preparer:
         else:
             found = replace(self._findings(unpatched), free_labels=free_labels)
             policy, rehearsals = self._new_policy(objects, as_new, found, trial)
-        if trial and trial.hindrance and policy.source.header.create_only and objects:
+        if (
+            trial
+            and trial.hindrance
+            and objects
+            and policy.source.header.create_only
+            and not self._kind.facts.sealed_by
+        ):
             warn(f"The patch could not be tried on a new {self._kind.name}. The server says: {trial.hindrance}")
         elif not objects and not (trial and not trial.hindrance):
             warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")

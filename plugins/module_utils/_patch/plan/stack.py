@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..._fields.blocks import Block
 from ..._fields.paths import PathSet
 from ..._fields.values import UNREADABLE
 from ..model.displaced_text import displaced_by
-from ..model.edits import NAMED, Correction, Retype
+from ..model.edits import NAMED, Correction, RemoveField, Retype
 from ..model.live import Live
 from ..model.old_secrets import with_backup_keys
 from ..model.steps import Step
@@ -33,8 +34,19 @@ def remove_patch(state: State, name: str, heirs: Heirs | None = None) -> Reverte
     del state.records[name]
     for patch in affected:
         if patch != name:
+            _forget_lines(reverted[patch], reverted[name])
             _apply_again(state, patch, reverted[patch], list(_inherited(reverted[name], PathSet(heirs.get(patch, ())))))
     return reverted[name]
+
+
+def _forget_lines(staying: Reverted, leaving: Reverted) -> None:
+    """Let the blocks of one patch no longer be known by the lines that another had added."""
+    added = [step.edit.path[-1] for step in leaving.steps if not isinstance(step.edit, RemoveField)]
+    lines = [line for block in added if isinstance(block, Block) for line in block.lines]
+    for index, step in staying.in_force.items() if lines else ():
+        if isinstance(block := step.edit.path[-1], Block):
+            path = (*step.edit.path[:-1], block.without_marks(lines))
+            staying.in_force[index] = replace(step, edit=replace(step.edit, path=path))
 
 
 def _inherited(reverted: Reverted, roots: PathSet) -> Iterator[Step]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..._fields.pointer import is_container_list
 from ..._fields.schema import Schema
-from ..._fields.values import Object, canonical
+from ..._fields.values import ABSENT, Object, canonical
 from ..model.edits import Edit, EnsureItem
 from ..model.intent import Patch
 from ..model.record import Stamp
@@ -69,11 +69,11 @@ class _Assembler:
         self._tree, self._facts = tree_of(rules, kind.schema), kind.facts
         self._added = [node.path for node in self._tree.walk() if isinstance(node.rule, EnsureItem)]
         create_only = [
-            [type(node.rule).__name__, patterns.dump(node.path), None if node.is_removed else str(node.value)]
+            canonical([type(node.rule).__name__, patterns.dump(node.path), node.value is not ABSENT and node.value])
             for node in self._tree.walk()
             if node.rule and self._is_create_only(node.path)
         ]
-        self._create_only = _digest(create_only) if create_only else ""
+        self._create_only = _digest(sorted(create_only)) if create_only else ""
         self._created_with = cel.text(note.CREATED_WITH + self._create_only)
         # Webhooks inject containers into pods, and a `*` stands for those too.
         self._late_tree = self._tree.part(self._may_be_injected)

@@ -55,6 +55,8 @@ class KindFacts:
     is_selected: bool = False
     # The server assigns these, so a new object cannot have those of another.
     assigned: tuple[Pattern, ...] = ()
+    # These fields of `TAGGED` may stay beside any tag in this kind.
+    untagged: tuple[Pattern, ...] = ()
     # This is the object to patch in place of this one.
     maker: str = "controller"
 
@@ -73,8 +75,12 @@ def _labels(*keys: str) -> tuple[Pattern, ...]:
     return tuple(("metadata", "labels", key) for key in keys)
 
 
-def _immutable(text: str, under: str = "", but: str = "") -> KindFacts:
-    return KindFacts(immutable=fields(text, under), mutable=fields(but, under))
+def _immutable(text: str, under: str = "") -> KindFacts:
+    return KindFacts(immutable=fields(text, under))
+
+
+def _immutable_spec(but: str) -> KindFacts:
+    return KindFacts(immutable=fields("spec"), mutable=fields(but, "spec"))
 
 
 _JOB_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid")
@@ -130,15 +136,15 @@ _KINDS = {
     "apps/ControllerRevision": KindFacts(
         fields("data"), compared=_labels("controller-revision-hash"), is_selected=True, maker="DaemonSet or StatefulSet"
     ),
-    "apps/DaemonSet": _immutable("spec.selector"),
+    "apps/DaemonSet": KindFacts(fields("spec.selector"), untagged=fields("rollingUpdate")),
     "apps/Deployment": _immutable("spec.selector"),
-    "apps/StatefulSet": _immutable("spec", but=" ".join(f"spec.{each}" for each in _STATEFUL_SET_MAY_CHANGE.split())),
+    "apps/StatefulSet": _immutable_spec(but=_STATEFUL_SET_MAY_CHANGE),
     "Service": KindFacts(
         fields("clusterIP clusterIPs healthCheckNodePort ipFamilies loadBalancerClass", "spec"),
         assigned=fields("clusterIP clusterIPs healthCheckNodePort ports.*.nodePort", "spec"),
     ),
     "Node": _immutable("podCIDR podCIDRs providerID", "spec"),
-    "PersistentVolume": _immutable("spec", but=" ".join(f"spec.{each}" for each in _VOLUME_MAY_CHANGE.split())),
+    "PersistentVolume": _immutable_spec(but=_VOLUME_MAY_CHANGE),
     "PersistentVolumeClaim": _immutable("spec"),
     "ResourceQuota": _immutable("spec.scopes"),
     "apiextensions.k8s.io/CustomResourceDefinition": _immutable("group names.kind names.plural scope", "spec"),
@@ -208,7 +214,6 @@ TAGGED = [
     for text, tag, values in (
         ("rollingUpdate", "type", "RollingUpdate"),
         ("localhostProfile", "type", "Localhost"),
-        ("sessionAffinityConfig", "sessionAffinity", "ClientIP"),
         ("externalTrafficPolicy ports.*.nodePort", "type", "LoadBalancer NodePort"),
         ("allocateLoadBalancerNodePorts loadBalancerSourceRanges", "type", "LoadBalancer"),
     )

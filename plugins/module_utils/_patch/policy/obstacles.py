@@ -55,7 +55,8 @@ class Obstacles:
 
     def _by_tag(self, node: RuleNode, place: CelLocation) -> Iterator[str]:
         path = node.path
-        for field, tag, values in kinds.TAGGED if self._schema.is_built_in else ():
+        tagged = (each for each in kinds.TAGGED if self._schema.is_built_in and each.field not in self._facts.untagged)
+        for field, tag, values in tagged:
             is_field, depth = kinds.general(path[-len(field) :]) == field, len(field)
             is_other_tag = path[-1] == tag and isinstance(node.rule, SetField) and node.value not in values
             if is_field and tag in self._schema.fields_at(path[:-depth]) and self._is_owners((*path[:-depth], tag)):

@@ -133,6 +133,11 @@ def describe_older(obj: Object, header: Header) -> str:
     )
 
 
+def describe_skipped(kept: Note) -> str:
+    pointers = ", ".join(map(patterns.shown, kept.skipped))
+    return pointers and f"The policy steps aside at {pointers}, as the patch does not go with what the owner has there."
+
+
 def with_note(obj: Object, name: str, text: str | None) -> Object:
     others = {key: value for key, value in annotations_of(obj).items() if key != note.key(name)}
     return with_annotations(obj, others if text is None else {**others, note.key(name): text})
