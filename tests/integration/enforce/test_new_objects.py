@@ -84,6 +84,17 @@ def test_new_objects_get_the_current_patch_and_older_ones_fail_nothing(
     assert policies(api, unique) == []
 
 
+def test_a_pod_that_is_terminating_holds_nothing_up(api, namespace, enforce):
+    leaving = short_lived("Pod", namespace, "leaving", pick="yes")
+    leaving["metadata"]["finalizers"] = ["example.com/keep"]
+    api.delete(api.apply(leaving))
+
+    result = enforce(**pool("Pod", namespace, "a"))
+
+    assert "being deleted" in result["objects"][0]["msg"]
+    assert api.apply(short_lived("Pod", namespace, "new", pick="yes"))["spec"]["nodeSelector"]["pool"] == "a"
+
+
 def test_a_set_and_the_report_call_an_older_pod_stale_and_prune_it(cluster, api, namespace, unique):
     def run_set(**options):
         return run_task(k8s_ssa_patch_set.TASK, cluster, name="s", inventory_namespace=namespace, **options)

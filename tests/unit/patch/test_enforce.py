@@ -14,7 +14,7 @@ from plugins.module_utils._patch.model.record import Stamp
 from plugins.module_utils._patch.policy import findings, note, patterns
 from plugins.module_utils._patch.policy.assembly import Kind, compile_policy
 from plugins.module_utils._patch.policy.findings import ItemFacts
-from plugins.module_utils._patch.policy.policy import POLICY, Source
+from plugins.module_utils._patch.policy.policy import POLICY, Role, Source
 from plugins.module_utils._patch.policy.revert import revert
 from plugins.module_utils._patch.policy.rules import rules_of
 from plugins.module_utils._patch.policy.scope import Scope

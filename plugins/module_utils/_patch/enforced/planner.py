@@ -115,6 +115,8 @@ class EnforcingPlanner(NotedPlanner):
         enforcement, source, view = self._enforcement, prepared.policy.source, self._view()
         if prepared.refusal:
             raise PatchworkError("Not touched, because the policy was refused on another target.")
+        if prepare.is_being_deleted(self._obj):
+            return Plan(None, self._obj, msg="It is being deleted, so the policy leaves it alone.")
         rehearsal = prepared.rehearsals.get(key(self._target))
         is_current = view.is_current(source.header)
         if not is_current and (not rehearsal or rehearsal.resource_version != self._obj["metadata"]["resourceVersion"]):
@@ -130,7 +132,7 @@ class EnforcingPlanner(NotedPlanner):
         if is_current or not rehearsal:
             return plan
         noted = note.read(plan.after or self._obj, self._name) or view.note
-        left_out = [*view.too_old_for(source), *filter(None, [noted and describe_skipped(noted)])]
+        left_out = [*view.too_old_for(source), *filter(None, [describe_skipped(noted) if noted else None])]
         said = [*view.no_longer_named(source.header), *rehearsal.warnings, *left_out]
         return replace(plan, conflicts=rehearsal.conflicts, warnings=said, msg=" ".join(left_out))
 

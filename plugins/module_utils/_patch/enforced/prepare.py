@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -55,6 +55,11 @@ class Prepared:
 def scope_of(targets: TargetSet) -> Scope:
     resource, chosen = targets.resource, targets.selection
     return Scope.of(resource.group, resource.plural, chosen.namespace, chosen.name, chosen.labels, chosen.fields)
+
+
+def is_being_deleted(obj: Object) -> bool:
+    """Say whether the object is on its way out, so that no policy acts on it."""
+    return bool(obj["metadata"].get("deletionTimestamp"))
 
 
 def rehearse(context: PatchContext, target: Target, obj: Object, found: ItemFacts) -> Rehearsal:
@@ -109,52 +114,55 @@ class Preparer:
 
     def prepare(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
         """Compile and rehearse the policy. `objects` are the targets that exist, by key."""
-        with self._saying_how_to_end():
-            return self._prepared(objects, warn)
-
-    def _prepared(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
         stored, others = list(objects.values()), self._policies.all_sources()
         for warning in checks.against_other_policies(self._patch.name, self._scope, self._rules, stored, others):
             warn(warning)
+        with self._saying_how_to_end():
+            prepared = self._prepared({key: obj for key, obj in objects.items() if not is_being_deleted(obj)})
+        for warning in self._warnings(prepared):
+            warn(warning)
+        self._policies.try_out(prepared.policy)
+        return prepared
+
+    def _prepared(self, objects: dict[str, Object]) -> Prepared:
+        views = self._views(objects, as_new=False)
+        as_new = self._views(objects, as_new=True) if self._kind.facts.create_only else views
+        unpatched = [view.obj for view in as_new.values()]
+        free_labels = controllers.refuse_loops(self._context.client, self._targets, self._rules, unpatched)
+        trial = self._creation(as_new.values())
+        if not (policy := self._unchanged_policy(free_labels)):
+            found = replace(self._findings(unpatched), free_labels=free_labels)
+            policy, rehearsals = self._new_policy(objects, as_new, found, trial)
+            return Prepared(policy, objects, rehearsals, trial)
+        header, found = policy.source.header, policy.source.findings
+        rehearsals = self._rehearsed(
+            {key: it for key, it in objects.items() if not views[key].is_current(header)}, found
+        )
+        if not trial or (self._earlier and self._earlier.header.digest == header.digest):
+            return Prepared(policy, objects, rehearsals)
+        trial.rehearse(found)
+        return Prepared(policy, objects, rehearsals, trial)
+
+    def _views(self, objects: Mapping[str, Object], as_new: bool) -> dict[str, OwnersView]:
+        return _each(objects, lambda obj: OwnersView.of(obj, self._patch.name, self._context.releases.read, as_new))
+
+    def _creation(self, views: Iterable[OwnersView]) -> Creation | None:
+        models = (view.obj for view in views if not (view.note and view.note.skipped))
+        model = next(models, None) or creation.sample(self._kind, self._scope, self._rules)
+        return Creation(self._context, self._targets, self._kind, self._scope, model) if model else None
+
+    def _warnings(self, prepared: Prepared) -> Iterator[str]:
         if "scale" in self._targets.resource.subresources and any(rule.path[-1] == "replicas" for rule in self._rules):
-            warn(
+            yield (
                 "The scale subresource goes around a policy, so kubectl scale and autoscalers can still change "
                 "replicas. The next other write sets the patch's number again."
             )
-        read_helm, name = self._context.releases.read, self._patch.name
-        views = _each(objects, lambda obj: OwnersView.of(obj, name, read_helm))
-        as_new = (
-            _each(objects, lambda obj: OwnersView.of(obj, name, read_helm, as_new=True))
-            if self._kind.facts.create_only
-            else views
-        )
-        unpatched = [view.obj for view in as_new.values()]
-        free_labels = controllers.refuse_loops(self._context.client, self._targets, self._rules, unpatched)
-        models = (view.obj for view in as_new.values() if not (view.note and view.note.skipped))
-        model = next(models, None) or creation.sample(self._kind, self._scope, self._rules)
-        trial = Creation(self._context, self._targets, self._kind, self._scope, model) if model else None
-        if policy := self._unchanged_policy(free_labels):
-            behind = {key: obj for key, obj in objects.items() if not views[key].is_current(policy.source.header)}
-            rehearsals = self._rehearsed(behind, policy.source.findings)
-            if self._earlier and self._earlier.header.digest == policy.source.header.digest:
-                trial = None
-            elif trial:
-                trial.rehearse(policy.source.findings)
-        else:
-            found = replace(self._findings(unpatched), free_labels=free_labels)
-            policy, rehearsals = self._new_policy(objects, as_new, found, trial)
-        if (
-            trial
-            and trial.hindrance
-            and objects
-            and policy.source.header.create_only
-            and not self._kind.facts.sealed_by
-        ):
-            warn(f"The patch could not be tried on a new {self._kind.name}. The server says: {trial.hindrance}")
-        elif not objects and not (trial and not trial.hindrance):
-            warn(f"The patch has no object yet, so its policy for {self._scope} could not be tried.")
-        self._policies.try_out(policy)
-        return Prepared(policy, dict(objects), rehearsals, trial)
+        trial = prepared.creation
+        needs_trial = prepared.policy.source.header.create_only and not self._kind.facts.sealed_by
+        if not prepared.objects and (not trial or trial.hindrance):
+            yield f"The patch has no object yet, so its policy for {self._scope} could not be tried."
+        elif needs_trial and trial and trial.hindrance:
+            yield f"The patch could not be tried on a new {self._kind.name}. The server says: {trial.hindrance}"
 
     def _findings(self, unpatched: list[Object]) -> ItemFacts:
         checks.refuse_alike_items(self._rules, unpatched)

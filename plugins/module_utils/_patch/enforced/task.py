@@ -76,8 +76,8 @@ def finish(enforcement: Enforcement, outcomes: list[Outcome], spec: PatchSpec) -
     if not spec.enforce and not any(outcome.last for outcome in outcomes):
         remove_policies(enforcement, is_expected=False)
     for prepared in enforcement.prepared:
+        enforcement.policies.store(prepared.policy)
         if not prepared.objects:
-            enforcement.policies.store(prepared.policy)
             enforcement.policies.await_refresh()
             _try_without_object(enforcement, prepared)
 

@@ -78,7 +78,7 @@ def _check_command_line(edit: Edit, before: Document) -> None:
         raise PatchworkError(
             f"{render(container)} has no {'command or args' if field == 'args' else 'command'}, so its image's own "
             f"apply, and a merge into {field} would replace them. Look them up in the image, and give the whole list "
-            f"as {field} in the definition, without merge."
+            f"as {field} in a definition of k8s_ssa_patch, without merge."
         )
     words, entry = [str(word) for word in (*command, *args)], edit.path[-1]
     is_a_flag = isinstance(entry, FlagName) or (isinstance(entry, Flag) and flags.is_flag(entry.words[0]))
@@ -87,5 +87,6 @@ def _check_command_line(edit: Edit, before: Document) -> None:
     if is_a_flag and runs_script and not any(map(_PASSES_ARGUMENTS_ON.search, words)):
         raise PatchworkError(
             f"{render(container)} runs a script in a shell, which would never see {render(edit.path[-1:])[1:]}. "
-            f"Put the flag into the script, and give the whole list as {field} in the definition, without merge."
+            f"Put the flag into the script, and give the whole list as {field} in a definition of k8s_ssa_patch, "
+            "without merge."
         )
