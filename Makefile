@@ -27,8 +27,9 @@ $(DEMO_VENV)/ready: requirements/demo.in requirements/dev.txt requirements.txt
 demo: $(DEMO_VENV)/ready
 	$(DEMO_VENV)/bin/python -m tests.demo
 
+# Many tests wait for a server, so one worker more than there are cores still pays.
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-unit: setup
 	HISTORIES=$${HISTORIES:-20} TEXTS=$${TEXTS:-20} $(BIN)/pytest --numprocesses auto tests/unit $(ARGS)

@@ -163,7 +163,9 @@ def values(obj, records=True):
     for name in ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"):
         obj["metadata"].pop(name, None)
     notes = {
-        name: re.sub(r'"\d{4}-[\d-]+T[\d:]+Z"', "null", text) if name.startswith("patchwork.kube/") else text
+        name: re.sub(r'"\d{4}-[\d-]+T[\d:]+Z"', '"2000-01-01T00:00:00Z"', text)
+        if name.startswith("patchwork.kube/")
+        else text
         for name, text in obj["metadata"].pop("annotations", {}).items()
         if name not in _SERVER_ANNOTATIONS and (records or not name.startswith("patchwork.kube/"))
     }

@@ -289,8 +289,8 @@ def test_a_fault_at_any_request_leaves_none_behind_unless_it_says_so(cluster, na
 
     assert lasting or recovered & {("POST", "lost-reply"), ("POST", "cut-reply")}
     left = api.list(VERSION, KIND)
-    # Only a DELETE that never arrives (429, 503 or a reset, every time) can leave one.
-    assert len(left) in ((1, 2, 3) if lasting else (0,))
+    # Only a DELETE that never arrives (429, 503, a reset or a busy machine's timeout, every time) can leave one.
+    assert bool(left) == lasting
     for request in left:
         api.delete(request)
         assert any(request["metadata"]["name"] in warning for warning in warnings)

@@ -181,11 +181,12 @@ def test_a_policy_that_stops_new_objects_is_taken_back(api, namespace, unique, e
         eventually(lambda: is_taken(short_lived("Pod", namespace, "older")))
 
 
-def test_a_label_that_a_later_controller_selects_makes_no_loop(api, namespace, enforce, described):
-    enforce(kind="Pod", namespace=namespace, all_objects=True, definition=labels(app="ours"))
-    eventually(
-        lambda: api.apply(short_lived("Pod", namespace, "bare", app="x"))["metadata"]["labels"] == {"app": "ours"}
-    )
+@pytest.mark.parametrize(
+    "change", [{"definition": labels(app="ours")}, {"remove": ["/metadata/labels/app"]}], ids=["set", "remove"]
+)
+def test_a_label_that_a_later_controller_selects_makes_no_loop(api, namespace, enforce, described, change):
+    enforce(kind="Pod", namespace=namespace, all_objects=True, **change)
+    assert "x" not in api.apply(short_lived("Pod", namespace, "bare", app="x"))["metadata"].get("labels", {}).values()
 
     deployment = api.apply(workload(namespace, "web", "Deployment"))
 

@@ -344,3 +344,15 @@ def test_a_port_that_the_server_allocated_stays_until_the_undo(api, namespace, f
 def test_undoing_what_is_not_there_is_ok(daemon_set, undo):
     assert not undo(daemon_set)["changed"]
     assert not undo({**daemon_set, "metadata": {**daemon_set["metadata"], "name": "gone"}})["changed"]
+
+
+def test_what_the_server_dropped_passes_to_the_patch_that_goes_on_causing_it(api, namespace, force, undo):
+    before = api.create(simple("Service", namespace, spec={"type": "NodePort", "ports": [{"name": "web", "port": 80}]}))
+    force(before, {"spec": {"type": "ClusterIP"}}, "b")
+    force(before, {"spec": {"type": "ClusterIP", "ports": [{"name": "dns", "port": 53}]}}, "a")
+
+    force(before, labels(more="yes"), "b")
+
+    for name in "ba":
+        undo(before, name)
+    assert values(api.get(before)) == values(before)

@@ -39,7 +39,7 @@ def ask_all(cluster, run_set, unique):
         assert [each["name"] for each in of_any_kind] == [obj["metadata"]["name"]]
         answers = (in_set, in_report, of_one[0]["patches"], of_any_kind[0]["patches"])
         found = [next(each for each in answer if each["patch_name"] == unique) for answer in answers]
-        assert found[2]["intact"] == (found[2]["status"] == "intact")
+        assert found[2]["intact"] == (found[2]["status"] in ("intact", "adopted"))
         return [(each["status"], each["msg"]) for each in found]
 
     return ask

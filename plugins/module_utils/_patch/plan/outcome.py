@@ -46,6 +46,7 @@ class _Outcome:
         touched = [step.edit.path for step in draft.reverted.steps] + [edit.path for edit in draft.edits]
         self._result = Document(compare.with_status_of(draft.planned.values.root, content(reply), touched))
         self._state, self._seen = draft.unpatched.copy(), Ownership(ownership.read(reply))
+        self._undone = draft.unpatched  # An undo of the new record must lead here.
         self._defaulted_again: list[Path] = []
         self._not_as_before: list[Path] = []
 
@@ -69,7 +70,7 @@ class _Outcome:
         if by_apply and (handover or unnameable or drops_owned_fields) and writes.exists(live.obj):
             return None
         if steps:
-            steps += effects
+            steps += [step for step in effects if not self._pass_on(step)]
         else:
             self._after_undo(effects)
 
@@ -145,6 +146,20 @@ class _Outcome:
         differences = compare.replacements(self._state.values.root, self._result.root)
         return apply_edits(self._state, [SideEffect(path, stored) for path, _planned, stored in differences])
 
+    def _pass_on(self, effect: Step) -> bool:
+        """Give a value that the server dropped to the patch that now holds what this one no longer names."""
+        draft, records = self._draft, self._state.records
+        is_lost_value = (
+            isinstance(effect, Changed) and effect.was is not ABSENT and effect.edit.holds(self._live.values)
+        )
+        if not (is_lost_value and any(step.edit.holds(self._result) for step in draft.dropped)):
+            return False
+        if heir := nearest_patch(effect.edit.path, {name: records[name] for name in draft.changed_records}):
+            records[heir] = replace(records[heir], steps=(*records[heir].steps, effect))
+            self._undone = self._undone.copy()
+            apply_edits(self._undone, [effect.edit])
+        return bool(heir)
+
     def _after_undo(self, effects: list[Step]) -> None:
         """Pass a side effect that the server keeps up to the patch that also causes it, for its undo."""
         records, draft = self._state.records, self._draft
@@ -184,7 +199,7 @@ class _Outcome:
         own = old_secrets.with_backup_keys(own, live.obj)
         own = own if own.undone else own.stamped(self._stamp())
         # The undo of an object that the patch created is to delete it.
-        return proof.proven(own, self._name, self._stored_with, draft.unpatched) if steps and not created else own
+        return proof.proven(own, self._name, self._stored_with, self._undone) if steps and not created else own
 
     def _texts(self, own: Record | None) -> dict[str, str | None]:
         obj = self._live.obj
