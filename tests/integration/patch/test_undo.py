@@ -356,3 +356,33 @@ def test_what_the_server_dropped_passes_to_the_patch_that_goes_on_causing_it(api
     for name in "ba":
         undo(before, name)
     assert values(api.get(before)) == values(before)
+
+
+def test_a_node_port_comes_back_with_a_type_that_has_one(api, namespace, force, undo):
+    before = api.create(simple("Service", namespace, spec={"type": "NodePort", "ports": [{"port": 80}]}))
+    for service_type in ("ClusterIP", "NodePort", "ClusterIP", "LoadBalancer"):
+        ports = force(before, {"spec": {"type": service_type}})["result"]["spec"]["ports"]
+        assert service_type == "ClusterIP" or ports == before["spec"]["ports"]
+
+    assert values(undo(before)["result"]) == values(before)
+
+
+def test_what_the_server_dropped_stays_away_once_the_owner_has_set_its_cause(api, namespace, force, undo):
+    manifest = simple("Service", namespace, spec={"type": "NodePort", "ports": [{"port": 80}]})
+    obj = api.apply(manifest)
+    force(obj, {"spec": {"type": "LoadBalancer"}}, "below")
+    force(obj, {"spec": {"type": "ClusterIP"}, **labels(more="yes")})
+    reclaimed = api.apply(manifest, force=True)
+
+    assert undo(obj)["result"]["spec"] == reclaimed["spec"]
+
+
+def test_a_value_that_the_server_drops_in_an_undo_comes_back_with_the_patch_below(api, namespace, force, undo):
+    before = api.create(simple("Service", namespace, spec={"type": "NodePort", "ports": [{"port": 80}]}))
+    for name, service_type in (("a", "ClusterIP"), ("b", "ClusterIP"), ("a", "LoadBalancer")):
+        force(before, {"spec": {"type": service_type}}, name)
+
+    for name in "ab":
+        undo(before, name)
+
+    assert values(api.get(before)) == values(before)

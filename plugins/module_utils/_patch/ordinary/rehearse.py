@@ -254,7 +254,7 @@ def _after_refusal(hints: RetryHints, draft: Draft, error: ApiError) -> RetryHin
     """Return what to try after an invalid draft, as the fault may lie in the way and not in the result."""
     if refusals.has_duplicate(error) and (stored_as := stored_items.but_for_zeros(draft.edits, draft.unpatched.values)):
         return replace(hints, stored_as={**hints.stored_as, **stored_as})
-    if not draft.dropped:
+    if not draft.gives_up_a_cause:
         return None
     if not hints.restore_dropped and Asks.NOTHING in draft.reverted.asks.values():
         return replace(hints, restore_dropped=True)

@@ -18,7 +18,7 @@ from ..._fields.pointer import is_position
 from ..._fields.rendering import render
 from ..._fields.values import ABSENT, HIDDEN, Object
 from ..model import old_secrets
-from ..model.edits import NAMED, Edit, EnsureItem, RemoveField, Retype, SideEffect
+from ..model.edits import NAMED, Edit, EnsureItem, RemoveField, Retype, SetField, SideEffect
 from ..model.intent import Patch
 from ..model.live import Live
 from ..model.positions import has_position, without_positions
@@ -94,9 +94,18 @@ class Draft:
         self.dropped = [
             step for step in self.reverted.steps if isinstance(step.edit, NAMED) and step.edit.identity not in named
         ]
+        # The server may have dropped a value because of something that the patch no longer asks for.
+        self.gives_up_a_cause = bool(self.dropped) or self._has_new_value_and_lost_one()
         self.changed_records = self.unpatched.changed_records()
         self.apply(self.planned, self._lasting_side_effects(hints.keep_side_effects), [])
         self.planned.keep_hidden_values()
+
+    def _has_new_value_and_lost_one(self) -> bool:
+        changes = [step for step in self.reverted.steps if isinstance(step, Changed)]
+        has_lost_one = any(isinstance(step.edit, SideEffect) and step.was is not ABSENT for step in changes)
+        return has_lost_one and any(
+            isinstance(it.edit, SetField) and not it.edit.holds(self.planned.values) for it in changes
+        )
 
     def _wanted_edits(self, wanted: Wanted, stored_as: StoredItems) -> list[Edit]:
         inherited = [edit for step in self.reverted.steps if (edit := step.edit).inherited and isinstance(edit, NAMED)]
@@ -162,7 +171,7 @@ class Draft:
         When a part of the patch is undone, nothing tells which of them that part caused. They all go, and the server
         does again those that still apply. Only if it refuses that are they kept.
         """
-        if self.dropped and not must_keep and not (self.old and self.old.created):
+        if self.gives_up_a_cause and not must_keep and not (self.old and self.old.created):
             return []
         named = PathSet(edit.path for edit in self.edits if not isinstance(edit, EnsureItem))
         # An undo may leave a default behind, with a warning. It gives up a value that it should restore only if
@@ -177,8 +186,10 @@ class Draft:
 
     @property
     def _leaves_a_change_in_place(self) -> bool:
-        changes = (step.edit for step in (self.old.steps if self.old else ()) if isinstance(step, Changed))
-        return any(isinstance(edit, NAMED) and edit.holds(self.unpatched.values) for edit in changes)
+        """Say whether a field stays as the patch made it, or as someone else has since."""
+        steps = enumerate(self.old.steps if self.old else ())
+        changes = ((at, step.edit) for at, step in steps if isinstance(step, Changed) and isinstance(step.edit, NAMED))
+        return any(at not in self.reverted.in_force or edit.holds(self.unpatched.values) for at, edit in changes)
 
     @property
     def can_apply(self) -> bool:
@@ -189,7 +200,7 @@ class Draft:
         to_own = [record_path(name), *(path for edit in self.edits for path in edit.owned_fields())]
         gives_up_fields = not live.ours.get(name, set()) <= {prefix for path in to_own for prefix in prefixes(path)}
         removes = any(isinstance(edit, RemoveField) and not edit.holds(live.values) for edit in self.edits)
-        undoes = not self.edits or self.dropped or gives_up_fields
+        undoes = not self.edits or self.gives_up_a_cause or gives_up_fields
         return not (undoes or removes or self._changes_a_type or self.changed_records or live.is_misfiled)
 
     def dry_run_request(self, by_apply: bool, overlay: tuple[Path, Any] | None = None) -> Write:

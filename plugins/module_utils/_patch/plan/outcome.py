@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ..._fields import ownership
@@ -146,15 +146,26 @@ class _Outcome:
         differences = compare.replacements(self._state.values.root, self._result.root)
         return apply_edits(self._state, [SideEffect(path, stored) for path, _planned, stored in differences])
 
+    def _successors(self, are_new: bool = True) -> dict[str, Record]:
+        """Return the patches that now hold a field which this one no longer names, and so cause what goes with it."""
+
+        def changed_by(steps: Iterable[Step]) -> set[Path]:
+            return {step.edit.path for step in steps if isinstance(step, Changed)}
+
+        given_up = changed_by(self._draft.dropped)
+        return {
+            name: kept
+            for name, kept in self._state.records.items()
+            if given_up & changed_by(kept.steps) - changed_by(self._live.records[name].steps if are_new else ())
+        }
+
     def _pass_on(self, effect: Step) -> bool:
         """Give a value that the server dropped to the patch that now holds what this one no longer names."""
-        draft, records = self._draft, self._state.records
+        records = self._state.records
         is_lost_value = (
             isinstance(effect, Changed) and effect.was is not ABSENT and effect.edit.holds(self._live.values)
         )
-        if not (is_lost_value and any(step.edit.holds(self._result) for step in draft.dropped)):
-            return False
-        if heir := nearest_patch(effect.edit.path, {name: records[name] for name in draft.changed_records}):
+        if heir := nearest_patch(effect.edit.path, self._successors() if is_lost_value else {}):
             records[heir] = replace(records[heir], steps=(*records[heir].steps, effect))
             self._undone = self._undone.copy()
             apply_edits(self._undone, [effect.edit])
@@ -169,7 +180,10 @@ class _Outcome:
         )
         for step in effects:
             if isinstance(step, Changed) and not (is_hollow(step.was) and is_hollow(step.edit.value)):
-                heir = nearest_patch(step.edit.path, records) if step.edit.holds(self._live.values) else None
+                if step.edit.holds(self._live.values):
+                    heir = nearest_patch(step.edit.path, self._successors() or records)
+                else:  # The undo has uncovered an earlier patch's value, for which the server drops this one.
+                    heir = nearest_patch(step.edit.path, {} if step.was is ABSENT else self._successors(are_new=False))
                 if heir:
                     records[heir] = replace(records[heir], steps=(*records[heir].steps, step))
                 if heir not in self._draft.changed_records and not left_to_owner.around(step.edit.path):

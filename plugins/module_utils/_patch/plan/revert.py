@@ -205,7 +205,7 @@ class _Reverter:
         # Another manager who owns the field wants it as it is now.
         is_wanted_by_another, current = bool(self._foreign.at(edit.path)), values.get(edit.path)
         if isinstance(edit, SideEffect):
-            if step.was is not ABSENT:
+            if step.was is not ABSENT and (edit.value is ABSENT or edit.holds(values)):
                 return edit.holds(values)
             # A port or a uid that the server hands out is not the one that its dry run showed.
             is_servers_choice = current is not ABSENT and is_scalar(current)
