@@ -26,6 +26,7 @@ def refused(proxy, enforce):
         ({"definition": {"status": {"numberReady": 1}}, "subresource": "status"}, "subresource"),
         ({"definition": container(image="ours:1"), "force_conflicts": False}, f"{CONTAINER}/image is owned by vendor"),
         ({"definition": container("new", args=["--v"])}, "image: Required value"),
+        ({"definition": container(resources={"limits": {"cpu": "1m1"}})}, "suffix. Change the patch"),
         ({"remove": [f"{CONTAINER}/imagePullPolicy"]}, "as the server fills in its default"),
         ({"definition": labels(tier="x"), "name": None, "label_selectors": ["tier!=x"]}, "also chooses its targets"),
         ({"definition": labels(a="b"), "name": "missing"}, "It does not exist"),

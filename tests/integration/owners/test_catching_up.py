@@ -201,6 +201,28 @@ def test_a_key_that_two_patches_remove_is_away_until_both_are_undone(api, namesp
     assert objects.state(undo(before, patch_name=order[1])["result"]) == objects.state(before)
 
 
+def test_a_repeated_flag_stays_away_when_the_patch_of_one_copy_is_undone(api, namespace, force, undo):
+    before = api.apply(chart(namespace, args=["-v", "-v", "--x"]))
+    force(before, remove=[f"{CONTAINER}/args/1"], patch_name="one")
+    force(before, remove=[f"{CONTAINER}/args/flag=-v"], patch_name="all")
+
+    assert app_of(undo(before, patch_name="one")["result"])["args"] == ["--x"]
+    assert undo(before, patch_name="all")["result"]["spec"] == before["spec"]
+
+
+def test_a_removed_variable_moves_up_when_another_patchs_goes_from_before_it(api, namespace, force, enforce, undo):
+    first, gone, last, ours = ({"name": name, "value": "1"} for name in ("FIRST", "GONE", "LAST", "OURS"))
+    obj = api.create(chart(namespace, env=[first, gone, last]))
+    enforce(obj, remove=[f"{CONTAINER}/env/name=GONE"])
+    read = force(obj, container(env=[ours]), patch_name="other")["result"]
+    app_of(read)["env"] = [first, ours, gone, last]
+    api.update(read)
+
+    undo(obj, patch_name="other")
+
+    assert app_of(undo(obj)["result"])["env"] == [first, gone, last]
+
+
 @pytest.mark.parametrize("later", [None, []], ids=["left out", "empty"])
 @pytest.mark.parametrize("verb", ["apply", "update"])
 def test_an_enforced_entry_goes_with_the_list_that_its_owner_emptied(api, namespace, enforce, undo, later, verb):

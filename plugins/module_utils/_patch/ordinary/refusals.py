@@ -24,12 +24,12 @@ def is_stale(error: PatchworkError, obj: Object) -> bool:
 
 
 def is_about_content(error: ApiError, obj: Object) -> bool:
-    # The server gives an unknown field no reason or cause, and the same status as any internal error.
-    has_unknown_field = error.status == 500 and (
-        "typed patch" in error.detail or "not declared in schema" in error.detail
+    # The server gives an unknown field or a bad quantity no reason or cause, and the status of any internal error.
+    is_unreadable = error.status == 500 and bool(
+        re.search("typed patch|not declared in schema|failed to convert new object.*quantit", error.detail)
     )
     is_denied_by_admission = error.status == 403 and not error.is_rbac
-    return (error.status in (400, 413, 422) or has_unknown_field or is_denied_by_admission) and not is_stale(error, obj)
+    return (error.status in (400, 413, 422) or is_unreadable or is_denied_by_admission) and not is_stale(error, obj)
 
 
 def is_invalid(error: ApiError, obj: Object) -> bool:

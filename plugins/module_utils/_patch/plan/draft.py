@@ -112,7 +112,8 @@ class Draft:
         base = self.unpatched.copy() if inherited else self.unpatched
         apply_edits(base, inherited)
         of_others = (step.edit for kept in base.records.values() for step in kept.steps)
-        edits = [*without_positions(wanted(base.values), base.values, of_others), *self._shared_removals(wanted)]
+        # Of several copies the last goes first, and it is the last ones that seem removed already.
+        edits = [*self._shared_removals(wanted), *without_positions(wanted(base.values), base.values, of_others)]
         edits = [with_stored_items(edit, stored_as) for edit in edits]
         if not inherited or any(edit.inherited for edit in edits):
             return edits

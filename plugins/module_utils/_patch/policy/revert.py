@@ -205,7 +205,10 @@ class _NoteReverter:
             self._result.rounded += [line.path] if line.is_rounded else []
         rows = [(line.path, row) for line in lines for row in line.found]
         for path, (at, after, item) in sorted(rows, key=lambda pair: pair[1][0]):
-            index = former_index(self._values.items_at(path[:-1]), Position(at, _item_before(path[-1], after)))
+            present, before = self._values.items_at(path[:-1]), _item_before(path[-1], after)
+            # The item before it may have been another patch's, whose undo has moved the rest up.
+            has_moved_up = isinstance(before, Key) and not before.matches(present)
+            index = former_index(present, Position(at - has_moved_up, before))
             self._values.insert((*path[:-1], Value.of(item)), index, item)
 
     def _unmake(self, line: Line) -> None:
