@@ -188,7 +188,7 @@ class History:
         assert objects.values(ended) == objects.values(twin), (_content(ended), _content(twin))
         assert not [manager for manager, _operation in objects.owners(ended) if manager.startswith("patchwork")]
         if self.owner.way in (HELM_4, SERVER_SIDE):
-            assert objects.owners(ended) == objects.owners(twin)
+            assert objects.owners(ended) == objects.owners(twin), (objects.owners(ended), objects.owners(twin))
 
     def clean_up(self):
         for name in list(self.applied):

@@ -223,6 +223,24 @@ def test_a_removed_variable_moves_up_when_another_patchs_goes_from_before_it(api
     assert app_of(undo(obj)["result"])["env"] == [first, gone, last]
 
 
+def test_a_removed_flag_comes_back_behind_one_that_the_owner_has_adopted(api, namespace, enforce, undo):
+    obj = api.apply(chart(namespace, args=["--first", "--old=1"]))
+    merge = [{"path": f"{CONTAINER}/args", "by": ["flag"]}]
+    enforce(obj, container(args=["--new=1"]), merge=merge, remove=[f"{CONTAINER}/args/flag=--old"])
+
+    api.apply(chart(namespace, 2, args=["--first", "--new=1", "--old=2"]))
+
+    assert app_of(undo(obj)["result"])["args"] == ["--first", "--new=1", "--old=2"]
+
+
+def test_an_owner_keeps_the_map_that_it_now_applies_empty(api, namespace, force, undo):
+    force(obj := api.apply(objects.simple("ConfigMap", namespace, data={"k": "v"})), remove=["/data/k"])
+    next_second()
+    api.apply(objects.simple("ConfigMap", namespace, data={}))
+
+    assert objects.owners(undo(obj)["result"]) == {("vendor", "Apply"): {"f:data": {}}}
+
+
 @pytest.mark.parametrize("later", [None, []], ids=["left out", "empty"])
 @pytest.mark.parametrize("verb", ["apply", "update"])
 def test_an_enforced_entry_goes_with_the_list_that_its_owner_emptied(api, namespace, enforce, undo, later, verb):

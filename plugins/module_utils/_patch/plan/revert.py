@@ -116,7 +116,7 @@ class _Reverter:
             tools = [owner for owner in self._foreign.fields if states_whole_values([owner], manifests)]
             for owner in [each for each in tools if not each.applies][:1]:
                 self._foreign.give_back(OwnedField(owner, path) for path in edit.owned_fields())
-        else:
+        elif not isinstance(edit, SideEffect):  # An owner that applies an empty map has it, though it is not there.
             self._drop(edit.owned_path)
 
     def _drop(self, path: Path) -> None:

@@ -152,12 +152,15 @@ class ListCompiler:
         is_ours = cel.any_of(*(self._is_added(entry) for entry in self._entries if entry.is_made))
         before = _identity(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
         after = "[]" if isinstance(segment, Every) else f"others.map(j, j == others[size(others) - 1], {before})"
+        mutation = emitter.mutation(note.REMOVE, removal)
+        # In an atomic list the owner may come to ask for the patch's own item, which then keeps its place.
+        own = f".map(j, j == i - 1 && {is_ours}, dyn({before}))"
+        behind_own = f" + {self._positions}{own}" if mutation.is_entry and is_ours != "false" else ""
         row = cel.let(
             {"others": f"{self._positions}.filter(j, j < i && !{is_ours})"},
-            f"[dyn(size(others)), dyn({after}), dyn({self._items}[i])]",
+            f"[dyn(size(others)), dyn({after}), dyn({self._items}[i])]{behind_own}",
         )
         rows = emitter.written(f"{removed}.map(i, {row})", removal.path, self._place)
-        mutation = emitter.mutation(note.REMOVE, removal)
         noted = emitter.note(mutation, self._place, RENEW, rows)
         return cel.choice(f"size({removed}) > 0", noted, emitter.still_removed(mutation, self._place))
 

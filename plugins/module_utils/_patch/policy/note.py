@@ -193,7 +193,7 @@ def _line(text: str, version: int) -> Line:
         return Line(mutation, path, [], is_in_new_item=True, writers=writers)
     values, is_rounded = fractions.restored(typed(_parsed(found), list), _parsed)
     if mutation.op == REMOVE and not isinstance(path[-1], str):
-        values = [[typed(at, int), typed(after, list), item] for at, after, item in values]
+        values = [[typed(at, int), typed(after, list), item, *own] for at, after, item, *own in values]
     return Line(mutation, path, values, is_rounded=is_rounded, writers=writers)
 
 

@@ -199,13 +199,15 @@ class _NoteReverter:
 
     def _bring_items_back(self, lines: list[Line]) -> None:
         for line in lines:
-            items = [item for _at, _after, item in line.found]
+            items = [item for _at, _after, item, *_own in line.found]
             is_one_item = isinstance(line.path[-1], (Key, Value)) and len(items) == 1
             self._result.held_back.append(HeldBack(line.path, items[0] if is_one_item else items, True))
             self._result.rounded += [line.path] if line.is_rounded else []
         rows = [(line.path, row) for line in lines for row in line.found]
-        for path, (at, after, item) in sorted(rows, key=lambda pair: pair[1][0]):
+        for path, (at, after, item, *own) in sorted(rows, key=lambda pair: pair[1][0]):
             present, before = self._values.items_at(path[:-1]), _item_before(path[-1], after)
+            if (adopted := _item_before(path[-1], own)) and adopted.matches(present):
+                before = adopted
             # The item before it may have been another patch's, whose undo has moved the rest up.
             has_moved_up = isinstance(before, Key) and not before.matches(present)
             index = former_index(present, Position(at - has_moved_up, before))
