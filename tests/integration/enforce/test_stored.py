@@ -51,7 +51,8 @@ def test_each_format_is_described_and_undone(api, unique, stored, undo, describe
 )
 def test_a_note_that_cannot_be_read_is_not_acted_on(api, unique, stored, patch, undo, described, change, words):
     text = stored["metadata"]["annotations"][NOTE + unique].replace(*change)
-    before = api.patch(stored, {"metadata": {"annotations": {NOTE + unique: text}}})
+    # An earlier test's policy may act for another second, but not on this manager's writes.
+    before = api.patch(stored, {"metadata": {"annotations": {NOTE + unique: text}}}, f"patchwork/{unique}")
     assert words in undo(stored, fails=True)["msg"]
     assert api.get(stored) == before
     assert not described(stored)["intact"]
