@@ -18,6 +18,7 @@
         name: "{{ _options.set_name }}"
         src: "{{ _options.src | default(omit) }}"
         patches: "{{ patches if patches is defined and patches else omit }}"
+        overlays: "{{ _options.overlays | default(omit) }}"
         state: "{{ _options.state | default(omit) }}"
         prune: "{{ _options.prune | default(omit) }}"
         inventory_namespace: "{{ _options.inventory_namespace | default(omit) }}"
@@ -25,6 +26,7 @@
         context: "{{ _options.context | default(omit) }}"
       vars:
         _patchwork_contexts: "{{ _options.contexts | default([]) }}"
+        _patchwork_overlay_root: "{{ _options.overlay_root | default('') }}"
       register: _found
 
     - name: Present what was found

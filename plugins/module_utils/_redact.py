@@ -33,6 +33,7 @@ _FILE_CONTENT = re.compile(
     """,
     re.VERBOSE,
 )
+_MAY_HOLD_SECRETS = ("definition", "json_patch", "only_while", "patches", "wait_field", "proxy_headers")
 _SECRET_FIELDS = ("metadata", "type", "immutable", "data", "stringData")
 
 
@@ -97,7 +98,7 @@ def mask_arguments(params: dict[str, Any], spec: dict[str, Any]) -> dict[str, An
 
 def _shown(name: str, value: Any, option: dict[str, Any] | None) -> Any:
     # A misspelt option may hold anything.
-    if option is None or option.get("no_log") or name in ("definition", "patches", "wait_field", "proxy_headers"):
+    if option is None or option.get("no_log") or name in _MAY_HOLD_SECRETS:
         return MASK
     if name == "kubeconfig" or option.get("type") == "path":
         return value if is_path(value) else MASK

@@ -31,6 +31,10 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         arguments: Params = plain(self._task.args)
         return arguments
 
+    def for_each_context(self, arguments: dict[str, Params], task_vars: dict[str, Any]) -> dict[str, Params]:
+        """Return the arguments of each context, with whatever differs between clusters."""
+        return arguments
+
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         variables = task_vars or {}
@@ -60,7 +64,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         self, contexts: list[str] | str, arguments: Params, environment: dict[str, Any], task_vars: dict[str, Any]
     ) -> Result:
         with as_a_module(environment, self._loader.get_basedir()):
-            each = _contexts.arguments_by_context(contexts, arguments)
+            each = self.for_each_context(_contexts.arguments_by_context(contexts, arguments), task_vars)
             if self._is_fast(task_vars):
                 return _contexts.joined(_contexts.in_parallel(self.TASK, each, self._new_run))
         return _contexts.joined({name: self._run_module(each[name], dict(environment), task_vars) for name in each})

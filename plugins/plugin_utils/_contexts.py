@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from ..module_utils._errors import PatchworkError
-from ..module_utils._kube.config import context_names, variables_of, with_environment
+from ..module_utils._kube.config import context_names, current_context, variables_of, with_environment
 from ..module_utils._tasks.base import Params, Result, Run, Task, execute
 
 # A task that has this variable returns `clusters`, with a result for each, and a cluster's failure does not fail it.
@@ -32,6 +32,17 @@ def arguments_by_context(contexts: list[str] | str, arguments: Params) -> dict[s
         )
     names = _every_context(options) if contexts == ALL else contexts
     return {name: {**arguments, "context": name} for name in names}
+
+
+def known_and_current(arguments: Params, needed_by: str) -> tuple[list[str], str]:
+    """Return the kubeconfig's contexts, and the one that says where a task with these arguments goes."""
+    options = with_environment(arguments)
+    if options.get("host") or not (current := options.get("context") or current_context(options)):
+        raise PatchworkError(
+            f"{needed_by} goes by the name of the cluster's context, and this run has none. Give it a kubeconfig with "
+            "no host beside it, or name the cluster's folder in overlays."
+        )
+    return context_names(options), current
 
 
 def _every_context(options: Params) -> list[str]:

@@ -84,11 +84,17 @@ def plain(value: Any, path: tuple[str, ...] = ()) -> Any:
                 read = "something other than text" if item is None else key
                 raise PatchworkError(f"YAML read a key in {'.'.join(path)} as {read}. Put quotes around it.")
         return {_text(key): plain(item, (*path, _text(key))) for key, item in value.items()}
-    if isinstance(value, datetime.datetime) and path[-1:] != ("creationTimestamp",):
+    if isinstance(value, datetime.datetime) and path[-1:] != ("creationTimestamp",) and not _is_expires(path):
         raise PatchworkError(f"YAML read {'.'.join(path)} as a time and lost its spelling. Put quotes around it.")
     if isinstance(value, (list, tuple, set, range)) or (isinstance(value, Sequence) and not hasattr(value, "upper")):
         return [plain(item, (*path, str(index))) for index, item in enumerate(value)]
     return _text(value)
+
+
+def _is_expires(path: tuple[str, ...]) -> bool:
+    """Say whether this is the option of a task, a role or a set's patch, for which only the moment counts."""
+    is_option = len(path) == 1 or (len(path) == 3 and path[0] == "patches")
+    return is_option and path[-1].endswith("expires")
 
 
 def _text(value: Any) -> str:

@@ -16,12 +16,12 @@ class Files:
     def __init__(self, loader: Any, find_needle: Callable[[str, str], str]) -> None:
         self._loader, self._find_needle = loader, find_needle
 
-    def find(self, src: str) -> str:
+    def find(self, src: str, what: str = "src") -> str:
         try:
             return str(self._find_needle("files", src))
         except AnsibleError:
             raise PatchworkError(
-                f"Cannot find src {src}. Give a full path, or put it in files/ of the role or beside the playbook."
+                f"Cannot find {what} {src}. Give a full path, or put it in files/ of the role or beside the playbook."
             ) from None
 
     def text(self, path: str, source: str) -> str:

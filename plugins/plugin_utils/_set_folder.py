@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ _PATCH_NAME = re.compile(r"""patch_name["']?\s*:\s*["']?([\w.-]+)""")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def read_set(src: Any, files: Files, warn: Callable[[str], None]) -> list[Params]:
+def read_set(src: Any, files: Files, warn: Callable[[str], None], overlays: Sequence[str] = ()) -> list[Params]:
+    """Return the documents of a folder or a file. `overlays` are read by themselves, even if they lie inside it."""
     if not (is_path(src) and src.strip()):
         raise PatchworkError("src takes the path of a folder, or of one file. Give a list of patches as patches.")
     root = Path(files.find(src))
@@ -38,7 +39,7 @@ def read_set(src: Any, files: Files, warn: Callable[[str], None]) -> list[Params
         return [with_definition(each, files, root.parent) for each in documents]
     try:
         entries = sorted(filter(_is_visible, root.iterdir()), key=lambda path: path.name)
-        folders = [path for path in entries if path.is_dir()]
+        folders = [path for path in entries if path.is_dir() and not any(map(path.samefile, overlays))]
         nested = [path for folder in folders for path in sorted(folder.glob("*")) if _is_patch_file(path)]
     except OSError as error:
         raise PatchworkError(f"Cannot read the folder {src}: {error.strerror}. Check its permissions.") from None
@@ -105,8 +106,11 @@ def _origins(text: str, source: str) -> Iterator[Origin]:
             if root.tag.endswith(":null"):
                 continue
             for node in root.value if isinstance(root, yaml.SequenceNode) else [root]:
-                keys = [key for key, _value in node.value] if isinstance(node, yaml.MappingNode) else []
-                lines = {key.value: key.start_mark.line + 1 for key in keys}
+                lines = {}
+                for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+                    entries = enumerate(value.value if isinstance(value, yaml.SequenceNode) else ())
+                    lines[str(key.value)] = key.start_mark.line + 1
+                    lines.update({f"{key.value}/{index}": entry.start_mark.line + 1 for index, entry in entries})
                 yield Origin(source, True, node.start_mark.line + 1, lines)
     except yaml.YAMLError:
         return

@@ -70,8 +70,12 @@ class Block(NamedTuple):
         if anchors := self._positions(self.after, items):
             return anchors[0] + 1
         reach = self._reach(items)
-        ends_in_brace = self.within and reach and plain(items.values[reach[-1]]).startswith("}")
-        return reach.stop - bool(ends_in_brace) if reach else len(items.values)
+        if not (self.within and reach):
+            return len(items.values)
+        if plain(items.values[reach[-1]]).startswith("}"):
+            return reach[-1]
+        # The blank lines and comments at the end of a section lead up to the next one.
+        return 1 + max(line for line in reach if line == reach.start or items.values[line].strip()[:1] not in "#;")
 
     def counted(self, items: Items) -> Block:
         """Return the block as it is to be found in these lines, once it is there."""

@@ -29,6 +29,10 @@ def annotations_of(obj: Object) -> dict[str, Any]:
     return obj["metadata"].get("annotations") or {}
 
 
+def is_being_deleted(obj: Object) -> bool:
+    return bool(obj["metadata"].get("deletionTimestamp"))
+
+
 def bookkeeping_of(obj: Object, patch_name: str) -> list[str | None]:
     """Return the text of each annotation that a patch can keep on an object."""
     return [annotations_of(obj).get(prefix + patch_name) for prefix in (RECORD_PREFIX, NOTE_PREFIX)]

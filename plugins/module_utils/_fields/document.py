@@ -9,7 +9,7 @@ from .._text.errors import TextError
 from .items import Items
 from .paths import RUNS, Path, Segment, within
 from .rendering import render
-from .text import LINES, Text
+from .text import Text
 from .values import ABSENT, UNREADABLE
 
 Place = Union[str, int, slice, Text]
@@ -63,7 +63,7 @@ class Document:
         if isinstance(segment, str):
             return segment if isinstance(container, dict) and segment in container else None
         if isinstance(segment, Text):
-            return segment if isinstance(container, str) and segment.read(container) is not ABSENT else None
+            return segment if isinstance(container, segment.holder) and segment.read(container) is not ABSENT else None
         if not isinstance(container, list):
             return None
         if isinstance(segment, int):
@@ -136,7 +136,7 @@ class Document:
         if self._open and within(path, self._open.path):
             return self._open
         length = next((at for at, segment in enumerate(path[:-1], 1) if isinstance(segment, Text)), 0)
-        if length and path[length - 1] != Text(LINES):
+        if length and getattr(path[length - 1], "is_nested", False):
             places, content = self.follow(path[:length])
             if len(places) == length and isinstance(content, (dict, list)):
                 self._open = _OpenText(path[:length], places, Document(content, self._lists))
@@ -163,7 +163,7 @@ class Document:
             child = self._changed(new, path, depth + 1, value)
         if isinstance(segment, Text):
             try:
-                return segment.write(container if isinstance(container, str) else "", child)
+                return segment.write(container if isinstance(container, segment.holder) else "", child)
             except TextError as error:
                 raise PatchworkError(f"{render(path[:depth])} {error}") from None
         if not isinstance(segment, str):
@@ -189,7 +189,7 @@ def child_at(container: Any, place: Place) -> Any:
 
 
 def container_for(segment: Segment) -> type:
-    return dict if isinstance(segment, str) else str if isinstance(segment, Text) else list
+    return dict if isinstance(segment, str) else segment.holder if isinstance(segment, Text) else list
 
 
 def span(place: int | slice) -> slice:

@@ -101,3 +101,35 @@ class FlagName(NamedTuple):
 
     def new_item(self) -> list[str]:
         return [self.name]
+
+
+class ListEntry(NamedTuple):
+    """This is the entry with this key in a flag whose value is a list with commas, such as `--feature-gates`."""
+
+    key: str
+    kind: str = "entry"  # keeps it unequal to other segments, as tuples compare by content
+
+    def matches(self, items: Items) -> list[int]:
+        return items.positions(key_of, self.key)
+
+    def find(self, items: Items) -> int | None:
+        return max(self.matches(items), default=None)
+
+    def new_item(self) -> str:
+        return self.key
+
+
+def key_of(entry: Any) -> str:
+    return str(entry).partition("=")[0].strip()
+
+
+def list_entries(words: Sequence[str]) -> list[str]:
+    """Return the entries in the value of a flag, given the flag's one or two words."""
+    value = "=".join(words).partition("=")[2]
+    return value.split(",") if value else []
+
+
+def with_list_entries(words: Sequence[str], entries: Sequence[str]) -> list[str]:
+    """Return the flag with these entries as its value, in as many words as it had."""
+    name, value = words[0].partition("=")[0], ",".join(entries)
+    return [name, value] if words[1:] else [f"{name}={value}"]

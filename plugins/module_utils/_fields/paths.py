@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import Union
 
 from .blocks import Block
-from .flags import Flag, FlagName
+from .flags import Flag, FlagName, ListEntry
 from .segments import Key, UnkeyedItem, Value
 from .text import Text
 
-ItemSegment = Union[Key, Value, UnkeyedItem, Flag, FlagName, Block]
+ItemSegment = Union[Key, Value, UnkeyedItem, Flag, FlagName, ListEntry, Block]
 Segment = Union[str, int, ItemSegment, Text]
 Path = tuple[Segment, ...]
 
-ITEM_SEGMENTS = (Key, Value, UnkeyedItem, Flag, FlagName, Block)
+ITEM_SEGMENTS = (Key, Value, UnkeyedItem, Flag, FlagName, ListEntry, Block)
 # These stand for a run of items, so the value at them is a list.
 RUNS = (Flag, FlagName, Block)
 

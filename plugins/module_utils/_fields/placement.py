@@ -56,8 +56,10 @@ def former_index(items: Items, position: Position) -> int:
     return _between_entries(items.values, min(position.at, len(items.values)))
 
 
-def new_index(document: Document, path: Path, references: Sequence[Document], before: ItemSegment | None) -> int:
-    """Where the first reference to hold the item has it. Else ahead of the item `before`, or last."""
+def new_index(
+    document: Document, path: Path, references: Sequence[Document], before: ItemSegment | None, is_first: bool = False
+) -> int:
+    """Where the first reference to hold the item has it. Else ahead of the item `before`, or first or last."""
     items, segment = document.items_at(path[:-1]), path[-1]
     for reference in references:
         others = reference.items_at(path[:-1])
@@ -67,6 +69,8 @@ def new_index(document: Document, path: Path, references: Sequence[Document], be
             return index if keeps_its_follower else _between_entries(items.values, index)
     if before and (place := before.find(items)) is not None:
         return int(span(place).start)
+    if is_first:
+        return 0
     if isinstance(segment, Block):
         return segment.new_index(items)
     return flags.end_of_flags(items) if isinstance(segment, (Flag, FlagName)) else len(items.values)

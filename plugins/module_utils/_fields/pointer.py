@@ -10,11 +10,11 @@ from typing import Any
 
 from .._errors import PatchworkError
 from .document import Document
-from .flags import Flag, FlagName, flag_name, is_flag
+from .flags import Flag, FlagName, ListEntry, flag_name, is_flag, key_of
 from .items import Items, Naming
 from .paths import Path, Segment
 from .rendering import spelled
-from .text import Text
+from .text import COMMAS, Text
 from .values import ABSENT, canonical
 
 EVERY, EVERY_NAME, _FLAG = "*", "name=*", "flag="
@@ -64,11 +64,20 @@ class Pointer:
         if not isinstance(value, list):
             return [token]
         items = document.items(value)
+        if path[-1:] == (Text(COMMAS),):
+            return [self._list_entry(items, token)]
         if token == EVERY or (token == EVERY_NAME and is_container_list(path)):
             return range(len(value))
         if token.startswith(_FLAG) and all(isinstance(word, str) for word in value):
             return self._flag_entries(items, token.removeprefix(_FLAG))
         return [] if (segment := self._item(items, token)) is None else [segment]
+
+    def _list_entry(self, items: Items, key: str) -> ListEntry:
+        if key_of(key) != key or key == EVERY:
+            raise PatchworkError(f"In {self.text}, {key!r} is not an entry's key. Write what stands before its =.")
+        if len(ListEntry(key).matches(items)) > 1:
+            raise PatchworkError(f"In {self.text}, the flag has {key} twice. Replace its value, without list_flags.")
+        return ListEntry(key)
 
     def _flag_entries(self, items: Items, name: str) -> list[FlagName]:
         if flag_name(name) != name:
@@ -109,6 +118,10 @@ def _opened(document: Document, path: Path, texts: Mapping[Path, Text]) -> Path:
 
 def is_container_list(path: Path) -> bool:
     return bool(path) and path[-1] in CONTAINER_LISTS
+
+
+def is_image(path: Path) -> bool:
+    return path[-1:] == ("image",) and is_container_list(path[:-2])
 
 
 def is_position(token: str) -> bool:

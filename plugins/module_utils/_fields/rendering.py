@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .blocks import Block
-from .flags import Flag, FlagName
+from .flags import Flag, FlagName, ListEntry
 from .paths import Path, Segment
 from .segments import Key, UnkeyedItem, Value
 from .text import Text
@@ -39,6 +39,8 @@ def _token(segment: Segment) -> str:
         return "=" + " ".join(segment.words)
     if isinstance(segment, FlagName):
         return f"flag={segment.name}"
+    if isinstance(segment, ListEntry):
+        return segment.key
     if isinstance(segment, Block):
         first, *more = filter(str.strip, segment.lines)
         return f"={first}{' ...' if more else ''}"

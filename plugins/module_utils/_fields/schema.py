@@ -23,6 +23,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 _BUILT_IN = ("io.k8s.api.", "io.k8s.apiextensions-apiserver.", "io.k8s.kube-aggregator.")
 _OLD_SELF = re.compile(r"(has\()?\boldSelf\b(?!\.hasValue)((?:\.\??\w+\b(?!\())*)")
+_LIST_FLAGS_ADVICE = "To pick an entry of a flag's list, name the flag in list_flags of its merge."
 _FORMAT_ADVICE = "To edit a file inside a string, list the string in merge with its format."
 
 
@@ -123,7 +124,8 @@ class Schema:
             node = self._node(path)
             if node.get("type") in ("string", "boolean", "integer", "number"):
                 raise PatchworkError(
-                    f"{pointer.text} goes on past a single value. Write a / inside a name as ~1. {_FORMAT_ADVICE}"
+                    f"{pointer.text} goes on past a single value. Write a / inside a name as ~1. "
+                    + (_LIST_FLAGS_ADVICE if str(path[-2:][0]) in ("args", "command") else _FORMAT_ADVICE)
                 )
             if (known := self._only_fields(path)) and token not in known:
                 raise PatchworkError(f"There is no field {token} in {pointer.text}.{_suggest(token, known)}")

@@ -56,9 +56,16 @@ class Outline:
     def body(self, opener: int) -> range:
         return range(opener + 1, self._ends[opener])
 
+    def opens_section(self, line: int) -> bool:
+        return bool(self.body(line)) or bool(_HEADER.fullmatch(self.lines[line]))
+
     def sections_around(self, own: slice) -> tuple[Section, ...]:
         """Return the sections that these lines stand in, the outermost first."""
-        found, opener = [], self.parents[own.start]
+        return self.sections_to(self.parents[own.start], own)
+
+    def sections_to(self, opener: int, own: slice = slice(0, 0)) -> tuple[Section, ...]:
+        """Return the sections down to the one that this line opens. The lines `own` set none of them apart."""
+        found = []
         while opener != TOP:
             alike = self._opening(self.lines[opener], self.parents[opener])
             theirs = {self.lines[line] for other in alike if other != opener for line in self.body(other)}

@@ -45,8 +45,8 @@ class SelectorTerm(NamedTuple):
         return self.key + {IN: "=", NOT_IN: "!=", ABOVE: ">", BELOW: "<"}[self.operator] + self.values[0]
 
 
-def label_terms(selector: str) -> Iterator[SelectorTerm]:
-    for term in _terms(_LABEL, selector, "label_selectors"):
+def label_terms(selector: str, option: str = "label_selectors") -> Iterator[SelectorTerm]:
+    for term in _terms(_LABEL, selector, option):
         if operator := _OPERATORS.get(term["sign"] or term["word"]):
             values = [term["value"]] if term["sign"] else map(str.strip, term["values"].split(","))
             yield SelectorTerm(term["key"], operator, tuple(sorted(set(values))))

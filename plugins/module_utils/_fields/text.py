@@ -9,9 +9,12 @@ from .._collector import collector_paused
 from .._text import json_text, line_text, yaml_text
 from .._text.errors import TextError
 from .._text.nodes import CACHED_TEXTS
+from . import flags
 from .values import ABSENT, UNREADABLE
 
 LINES = "lines"
+# This is no file, but the value of a flag, which a path enters from the flag's words.
+COMMAS = "commas"
 FORMATS: dict[str, Any] = {"yaml": yaml_text, "json": json_text, LINES: line_text}
 
 
@@ -21,7 +24,19 @@ class Text(NamedTuple):
     format: str
     kind: str = "text"  # keeps it unequal to other segments, as tuples compare by content
 
-    def read(self, text: str) -> Any:
+    @property
+    def holder(self) -> type:
+        """Return the type of the value that has the text."""
+        return list if self.format == COMMAS else str
+
+    @property
+    def is_nested(self) -> bool:
+        """Say whether the text can have maps and lists in it."""
+        return self.format not in (LINES, COMMAS)
+
+    def read(self, text: Any) -> Any:
+        if self.format == COMMAS:
+            return flags.list_entries(text) or ABSENT
         value = _read(self.format, text)
         return UNREADABLE if isinstance(value, TextError) else ABSENT if value is None else value
 
@@ -30,7 +45,9 @@ class Text(NamedTuple):
         value = _read(self.format, text)
         return value if isinstance(value, TextError) else None
 
-    def write(self, text: str, value: Any) -> str:
+    def write(self, text: Any, value: Any) -> Any:
+        if self.format == COMMAS:
+            return flags.with_list_entries(text, [] if value is ABSENT else value)
         with collector_paused():
             return str(FORMATS[self.format].rewrite(text, None if value is ABSENT else value))
 

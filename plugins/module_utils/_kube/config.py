@@ -212,6 +212,12 @@ def context_names(options: dict[str, Any]) -> list[str]:
         raise PatchworkError("The kubeconfig is malformed: it needs a list of named contexts.") from None
 
 
+def current_context(options: dict[str, Any]) -> str:
+    """Return the context that the first of the kubeconfigs to name one has as its current, or nothing."""
+    configs = (config for config, _file in _given_kubeconfigs(options.get("kubeconfig") or _usual_files()))
+    return next((str(name) for it in configs if isinstance(it, dict) and (name := it.get("current-context"))), "")
+
+
 def _in_cluster() -> dict[str, Any]:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     namespace = ""

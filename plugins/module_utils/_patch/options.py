@@ -12,10 +12,12 @@ Options = dict[str, Any]
 TARGET_OPTIONS: dict[str, dict[str, Any]] = {
     "api_version": {"type": "str"},
     "kind": {"type": "str"},
+    "kinds": {"type": "list", "elements": "str"},
     "name": {"type": "str"},
     "namespace": {"type": "str"},
     "label_selectors": {"type": "list", "elements": "str"},
     "field_selectors": {"type": "list", "elements": "str"},
+    "namespace_selectors": {"type": "list", "elements": "str"},
     "all_objects": {"type": "bool", "default": False},
     "all_namespaces": {"type": "bool", "default": False},
 }
@@ -25,6 +27,9 @@ MERGE_OPTIONS: dict[str, dict[str, Any]] = {
     "format": {"type": "str", "choices": list(FORMATS)},
     "after": {"type": "str"},
     "replaces": {"type": "str"},
+    "within": {"type": "str"},
+    "list_flags": {"type": "list", "elements": "str"},
+    "at": {"type": "str", "choices": ["start", "end"], "default": "end"},
 }
 OPTIONS: dict[str, dict[str, Any]] = {
     **TARGET_OPTIONS,
@@ -33,6 +38,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "everywhere": {"type": "bool", "default": False},
     "definition": {"type": "raw"},
     "src": {"type": "path"},
+    "json_patch": {"type": "raw"},
+    "images": {"type": "raw"},
+    "only_while": {"type": "raw"},
+    "expires": {"type": "raw"},
+    "restart": {"type": "raw"},
     "force_conflicts": {"type": "bool", "default": False},
     "force_from": {"type": "list", "elements": "str"},
     "reason": {"type": "str"},

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .._fields.schema import Schema
+from .._fields.values import Object
 from .._kube.client import Client
 from .._kube.discovery import Resource
+from .model.conditions import Condition
 from .ordinary.context import PatchContext, Warn
 from .ordinary.targets import TargetSet
+from .policy import activity
 from .spec import PatchSpec
 from .verbs import apply, inspect, lift, release, resolve, undo
 from .verbs.change_set import ChangeSet
@@ -44,6 +47,10 @@ class Patcher:
 
     def schema(self, resource: Resource) -> Schema | None:
         return self._context.schema(resource)
+
+    def why_not_wanted(self, obj: Object, patch_name: str, conditions: Sequence[Condition]) -> str:
+        """Return why a patch with these conditions is inactive on the object, or nothing if it is not."""
+        return activity.why_not_wanted(obj, patch_name, conditions, self._context.releases.read_if_possible)
 
     def inspect(self) -> inspect.Inspection:
         return inspect.Inspection(self._context)

@@ -8,6 +8,7 @@ from typing import Any
 from .model.awaited_field import AwaitedField
 from .model.intent import Patch
 from .model.selection import Selection
+from .model.terms import Terms
 from .options import OPTIONS
 
 
@@ -43,6 +44,9 @@ class PatchSpec:
     rollback: bool = False
     enforce: bool = False
     everywhere: bool = False
+    has_kinds: bool = False  # It is enough that one of its kinds has a target.
+    terms: Terms = field(default_factory=Terms)
+    is_expired: bool = False  # That is why its state is absent.
     warnings: tuple[str, ...] = ()
 
     @property

@@ -2,47 +2,54 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Optional
 
 from .._errors import PatchworkError, abbreviate
 from .._fields import ownership
+from .._fields.content import is_being_deleted
 from .._fields.paths import Path, PathSet, leaves
 from .._fields.rendering import render
 from .._fields.values import ABSENT, Object, same
 from .._redact import MASK
-from .model import record
+from .model import expiry, record
 from .model.edits import Ensure
 from .model.intent import Patch
 from .model.live import Live, open_handovers
 from .model.manifests import HelmReader, manifests_of
-from .model.record import Record, Stamp, UnreadableRecord
+from .model.record import Record, UnreadableRecord
 from .model.step_format import is_hidden
+from .model.terms import Stamp
 from .plan import dropped, overridden, settled
 from .plan.owner_intent import Asks, HeldBack
 from .plan.stack import without_patches
 from .policy import note, patterns
+from .policy.activity import why_not_wanted
 from .policy.owners_view import describe_older, describe_skipped, unchangeable_fields
 from .policy.policy import BINDING, FORMAT, LABEL, POLICY, Source
 from .policy.revert import revert
 
 INTACT, MISSING, OVERWRITTEN, STALE, OUTDATED = "intact", "missing", "overwritten", "stale", "outdated"
 ORPHANED, FAILED, UNKNOWN, ADOPTED = "orphaned", "failed", "unknown", "adopted"
-# The most urgent status comes first. Each has one character, for a table of many patches.
+EXPIRED, INACTIVE = "expired", "inactive"
+# The most urgent status comes first, and is that of a patch whose objects differ. Each has one character, for a table.
 MARKS = {
     FAILED: "F",
+    EXPIRED: "E",
     OVERWRITTEN: "O",
     MISSING: "M",
     STALE: "S",
     OUTDATED: "D",
     ORPHANED: "X",
     UNKNOWN: "?",
-    ADOPTED: "A",
     INTACT: ".",
+    ADOPTED: "A",
+    INACTIVE: "I",
 }
 BY_URGENCY = tuple(MARKS)
-NO_DRIFT = (INTACT, ADOPTED, UNKNOWN)
+NO_DRIFT = (INTACT, ADOPTED, INACTIVE, UNKNOWN)
 
 NO_POLICY = "No policy enforces the patch."
 _NO_RECORD = "The patch and its record are gone, as when the owner replaces the object whole."
@@ -51,7 +58,9 @@ _NO_NOTE = (
     "values are too large for the patch's note."
 )
 _CUT_OFF = "Its last task was cut off, so only a part of the patch is on it."
+_RESTART_DUE = "The task that changes its ConfigMap was cut off before the restart."
 _ADOPTED = "The owner now asks for every value of the patch, so it can be deleted."
+_LEFT_OVER = " A part of the patch is still on it, which the next run undoes."
 _SHOWN = 3
 
 
@@ -102,12 +111,12 @@ def statuses(obj: Object, surroundings: Surroundings) -> list[PatchStatus]:
         owned = ownership.read(obj, Patch(name, {}).manager)
         on_object = leaves(path for owner, paths in owned.items() if not owner.subresource for path in paths)
         if note.is_on(obj, name):
-            found.append(_of_note(live, name, surroundings))
+            found.append(_with_terms(_of_note(live, name, surroundings)))
         elif name in live.records:
-            found.append(_of_record(live, name))
+            found.append(_with_terms(_of_record(live, name, surroundings)))
         elif name in unreadable:
             found.append(PatchStatus(name, FAILED, unreadable[name]))
-        elif name in expected and not obj["metadata"].get("deletionTimestamp"):
+        elif name in expected and not is_being_deleted(obj):
             found.append(PatchStatus(name, MISSING, expected[name].problem or _NO_NOTE))
         elif on_object and name in live.obsolete:
             found.append(PatchStatus(name, MISSING, _CUT_OFF if name in open_handovers(obj) else _NO_RECORD))
@@ -119,6 +128,21 @@ def statuses(obj: Object, surroundings: Surroundings) -> list[PatchStatus]:
             if owner.subresource
         ]
     return found
+
+
+def is_drift(status: str, is_on_a_target: bool = True) -> bool:
+    return is_on_a_target if status == EXPIRED else status not in NO_DRIFT
+
+
+def describe_expired(expires: str | None, is_on_it: bool) -> str:
+    return f"The patch expired on {expires}" + (", and is still on it." if is_on_it else ", and is on no target.")
+
+
+def _with_terms(found: PatchStatus) -> PatchStatus:
+    terms = found.stamp.terms
+    if found.status != FAILED and expiry.has_passed(terms.expires):
+        return replace(found, status=EXPIRED, msg=describe_expired(terms.expires, is_on_it=True))
+    return replace(found, status=MISSING, msg=_RESTART_DUE) if terms.is_restart_due else found
 
 
 def status_of(obj: Object | None, name: str, subresource: str | None, surroundings: Surroundings) -> PatchStatus | None:
@@ -159,7 +183,7 @@ def _read_records(obj: Object) -> tuple[dict[str, Record], dict[str, str]]:
     return record.in_order(records), unreadable
 
 
-def _of_record(live: Live, name: str) -> PatchStatus:
+def _of_record(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
     kept = live.records[name]
     fields, gone = leaves(edit.path for edit in kept.named), dropped.dropped_containers(live.obj, kept)
     shown, in_gone = set(fields), PathSet(gone).around
@@ -168,8 +192,10 @@ def _of_record(live: Live, name: str) -> PatchStatus:
         for edit in kept.named
         if edit.path in shown and not in_gone(edit.path) and not live.holds(name, edit)
     }
-    held_back, is_adopted = _against_owner(live, name)
+    held_back, is_adopted, has_effect = _against_owner(live, name)
     found = PatchStatus(name, INTACT, "", fields, list(lost), held_back, stamp=kept.stamp)
+    if why := _why_inactive(live.obj, found, surroundings):
+        return replace(found, status=INACTIVE, msg=why + _LEFT_OVER * has_effect)
     if lost:
         return replace(found, status=OVERWRITTEN, msg=_who_overwrote(live, name, lost))
     if name in open_handovers(live.obj):
@@ -179,14 +205,20 @@ def _of_record(live: Live, name: str) -> PatchStatus:
     return replace(found, status=ADOPTED, msg=_ADOPTED) if is_adopted else found
 
 
-def _against_owner(live: Live, name: str) -> tuple[list[HeldBack], bool]:
-    """Return what an ordinary patch holds back, and whether its owner asks for all of it too."""
+def _why_inactive(obj: Object, found: PatchStatus, surroundings: Surroundings) -> str:
+    with contextlib.suppress(PatchworkError):  # The task's next run says why they cannot be judged.
+        return why_not_wanted(obj, found.patch_name, found.stamp.terms.only_while, surroundings.read_helm)
+    return ""
+
+
+def _against_owner(live: Live, name: str) -> tuple[list[HeldBack], bool, bool]:
+    """Return what an ordinary patch holds back, whether its owner asks for all of it too, and if it changes any."""
     kept = live.records[name]
     try:
         owners, reverted = without_patches(live)
         asked, did = owners.values.copy(), reverted[name]
     except PatchworkError:  # A text can no longer be edited, which an undo will say.
-        return [], False
+        return [], False, True
     held_back = [
         HeldBack(step.edit.path, MASK if is_hidden(live.obj, step) else value, did.asks[index] is not Asks.UNKNOWN)
         for index, step in enumerate(kept.steps)
@@ -196,7 +228,7 @@ def _against_owner(live: Live, name: str) -> tuple[list[HeldBack], bool]:
         edit.holds(asked) if isinstance(edit, Ensure) else same(asked.get(edit.path), live.values.get(edit.path))
         for edit in kept.named
     )
-    return held_back, bool(kept.named) and not (kept.created or did.unknown) and all(is_same)
+    return held_back, bool(kept.named) and not (kept.created or did.unknown) and all(is_same), bool(did.restored)
 
 
 def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
@@ -213,7 +245,10 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
     policy = next((each for each in policies or () if each.name == kept.header.policy), None)
     is_enforced = policies is None or bool(policy and policy.acts_on(obj, name))
     lost, gone = leaves(dict.fromkeys(reverted.overwritten)), kept.header.missing_items(obj)
-    if lost:
+    fields, has_effect = leaves(rule.path for rule in kept.header.rules), not same(reverted.values, live.values.root)
+    found = PatchStatus(name, INTACT, "", fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)
+    why_inactive = _why_inactive(obj, found, surroundings)
+    if lost and not why_inactive:
         verdict = OVERWRITTEN, _who_overwrote(live, name, dict(zip(lost, lost)))
     elif not is_enforced:
         verdict = FAILED if policy and not policy.source else MISSING, (policy and policy.problem) or NO_POLICY
@@ -224,6 +259,10 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
             OUTDATED,
             "An earlier release has stored its policy. The next run replaces that, and changes no value.",
         )
+    elif why_inactive:
+        verdict = INACTIVE, why_inactive + _LEFT_OVER * has_effect
+    elif kept.is_inactive:
+        verdict = MISSING, "Its only_while holds again, and no write has brought the patch back yet."
     elif why_stale := dropped.describe(gone) or _without_effect(live, kept):
         verdict = STALE, why_stale
     elif kept.is_mixed or (policy and policy.source and policy.source.header.digest != kept.header.digest):
@@ -231,12 +270,10 @@ def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:
     elif policies is None:
         verdict = UNKNOWN, "Its policy could not be read."
     else:
-        is_adopted = not (reverted.unchangeable or unchangeable_fields(obj, kept.header)) and same(
-            reverted.values, live.values.root
-        )
-        verdict = (ADOPTED, _ADOPTED) if is_adopted else (INTACT, "")
-    fields = leaves(rule.path for rule in kept.header.rules)
-    return PatchStatus(name, *verdict, fields, lost, reverted.held_back, is_enforced, stamp=kept.header.stamp)
+        is_needless = not (has_effect or reverted.unchangeable or unchangeable_fields(obj, kept.header))
+        # An object with no image to rewrite says nothing of whether the rules are needed.
+        verdict = (ADOPTED, _ADOPTED) if is_needless and (reverted.adopted or not kept.header.images) else (INTACT, "")
+    return replace(found, status=verdict[0], msg=verdict[1])
 
 
 def _without_effect(live: Live, kept: note.Note) -> str:

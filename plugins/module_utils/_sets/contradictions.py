@@ -57,5 +57,8 @@ def _contradictions(obj: Object, ours: TargetSet, theirs: TargetSet, patcher: Pa
     has_both = ours.resource == theirs.resource and ours.selection.matches(obj) and theirs.selection.matches(obj)
     if not has_both or all(settled.is_settled(obj, each.patch) for each in (ours, theirs)):
         return []
+    is_inactive = (patcher.why_not_wanted(obj, each.patch.name, each.patch.terms.only_while) for each in (ours, theirs))
+    if any(is_inactive):
+        return []
     schema = patcher.schema(ours.resource)
     return preview.contradictions(obj, (ours.patch, theirs.patch), schema) if schema else []

@@ -23,11 +23,11 @@ class Origin:
     source: str  # a file, or an item of `patches`
     is_file: bool = False
     line: int | None = None
-    option_lines: dict[str, int] = field(default_factory=dict)
+    option_lines: dict[str, int] = field(default_factory=dict)  # An entry of a list is known as option/index.
     beside: Sequence[str] = ()  # Where `src` is one file, the others of its folder may have these patches.
 
-    def at(self, option: str | None = None) -> str:
-        line = self.option_lines.get(option or "", self.line)
+    def at(self, option: str | None = None, index: int | None = None) -> str:
+        line = self.option_lines.get(f"{option}/{index}") or self.option_lines.get(option or "", self.line)
         return f"{self.source}, line {line}" if line else self.source
 
     def error(self, message: str, option: str | None = None) -> PatchworkError:
@@ -38,7 +38,6 @@ class Origin:
 class SetDocument:
     spec: PatchSpec
     origin: Origin
-    reason: str | None
 
 
 def refuse_self_defeating(selection: Selection, patch: Patch) -> None:

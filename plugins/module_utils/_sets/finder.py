@@ -45,10 +45,15 @@ class Finder:
         resource = self.resource(place)
         return self._client.get(resource, str(place.name), place.namespace) if resource else None
 
+    def read_all(self, place: Place) -> dict[Place, Object]:
+        """Return the place's objects whole."""
+        if not (resource := self.resource(place)):
+            return {}
+        return {_place_of(obj, place): obj for obj in list_selected(self._client, resource, place.selection(resource))}
+
     def _look(self, place: Place, resource: Resource | None) -> list[Seen]:
         def seen(obj: Object) -> Seen:
-            one = replace(place.reach, namespace=obj["metadata"].get("namespace"), name=obj["metadata"]["name"])
-            return Seen(one, status.patch_names(obj))
+            return Seen(_place_of(obj, place), status.patch_names(obj))
 
         if not resource:
             return []
@@ -57,3 +62,7 @@ class Finder:
             return list(list_selected(self._client, resource, selection, keep=seen, metadata_only=True))
         obj = self._client.get(resource, str(place.name), place.namespace)
         return [seen(obj)] if obj else []
+
+
+def _place_of(obj: Object, within: Place) -> Place:
+    return replace(within.reach, namespace=obj["metadata"].get("namespace"), name=obj["metadata"]["name"])

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from .._errors import PatchworkError
 from .._fields.values import Object
+from .._patch.model.conditions import Condition
+from .._patch.model.images import Images
 from .._patch.model.intent import check_name
 from .._patch.model.step_format import typed
 from .places import Place
@@ -17,8 +19,18 @@ FORMAT = 1
 LABEL = "patchwork.kube/patch-set"
 KEY = "inventory.json"
 _PREFIX = "patchwork-set-"
-_TEXTS = ("namespace", "name", "labels", "fields", "subresource")
-_FLAGS = {"enforced": "enforced", "optional": "optional", "removes_only": "removesOnly", "left": "left"}
+_TEXTS = {
+    **{key: key for key in ("namespace", "name", "labels", "fields", "subresource")},
+    "namespace_labels": "namespaceLabels",
+}
+_FLAGS = {
+    "enforced": "enforced",
+    "optional": "optional",
+    "removes_only": "removesOnly",
+    "left": "left",
+    "is_one_of_kinds": "oneOfKinds",
+    "is_restarted": "restarted",
+}
 
 # Every place that each patch may be in, by the patch's name.
 Listing = Mapping[str, Sequence[Place]]
@@ -91,15 +103,21 @@ def _read_patches(data: Object, set_name: str) -> Listing:
 
 def _dump_place(place: Place) -> Object:
     values = {
-        **{key: getattr(place, key) for key in _TEXTS},
-        **{key: getattr(place, flag) for flag, key in _FLAGS.items()},
+        **{key: getattr(place, name) for name, key in {**_TEXTS, **_FLAGS}.items()},
+        "onlyWhile": [condition.dump() for condition in place.only_while],
+        "images": place.images.dump(),
     }
     return {"group": place.group, "kind": place.kind, **{key: value for key, value in values.items() if value}}
 
 
 def _read_place(data: Object) -> Place:
-    texts = {key: typed(data[key], str) for key in _TEXTS if key in data}
+    texts = {name: typed(data[key], str) for name, key in _TEXTS.items() if key in data}
     if not (data["kind"] and all(texts.values())) or texts.get("subresource", "status") != "status":
         raise ValueError
     flags = {flag: typed(data.get(key, False), bool) for flag, key in _FLAGS.items()}
-    return Place(typed(data["group"], str), typed(data["kind"], str), **texts, **flags)
+    group, kind = typed(data["group"], str), typed(data["kind"], str)
+    only_while, images = (
+        tuple(map(Condition.read, data.get("onlyWhile", ()))),
+        Images.read(data.get("images", ()), group, kind),
+    )
+    return Place(group, kind, **texts, **flags, only_while=only_while, images=images)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._errors import ApiError, NotServed, PatchworkError, Unreachable
+from .._patch.model.terms import Terms
 from .._patch.ordinary.targets import read_all
 from .documents import Origin, SetDocument
 from .places import Place
@@ -18,7 +19,7 @@ class Member:
 
     name: str
     origin: Origin
-    reason: str | None
+    terms: Terms
     steps: list[SetStep]
     wanted: list[Place]  # where it is to be
     ended: list[Place]  # where its documents undo or release it
@@ -38,7 +39,7 @@ class Member:
 
 
 def member_of(name: str, documents: Sequence[SetDocument], runner: Runner) -> Member:
-    member = Member(name, documents[0].origin, documents[0].reason, [], [], [])
+    member = Member(name, documents[0].origin, documents[0].spec.terms, [], [], [])
     for document in documents:
         try:
             step = runner.prepare(document.spec)
@@ -56,11 +57,22 @@ def member_of(name: str, documents: Sequence[SetDocument], runner: Runner) -> Me
 
 
 def _places(step: SetStep) -> list[Place]:
-    spec = step.spec
-    return [
-        replace(place, enforced=spec.enforce, optional=spec.if_missing == "skip", removes_only=not targets.patch.body)
-        for place, targets in zip(step.places, step.target_sets)
-    ]
+    spec, places = step.spec, []
+    for place, patch in zip(step.places, (each.patch for each in step.target_sets)):
+        place = replace(
+            place, enforced=spec.enforce, optional=spec.if_missing == "skip", only_while=patch.terms.only_while
+        )
+        places.append(
+            replace(place, images=patch.images)
+            if patch.has_only_images
+            else replace(place, removes_only=not patch.body)
+        )
+    restarted = (
+        Place("apps", workload.kind, place.namespace, workload.name, optional=place.optional, is_restarted=True)
+        for place in places
+        for workload in spec.terms.restart
+    )
+    return [*places, *dict.fromkeys(restarted)]
 
 
 def _refuse_shared_objects(member: Member, documents: Sequence[SetDocument], runner: Runner) -> None:

@@ -58,7 +58,7 @@ class Pruner:
             name, policies=[each for each in places if each.left and each.enforced and each not in spared]
         )
         # A named object that is still a target cannot stray.
-        searched = [each for each in places if each.left or each.labels or each.fields]
+        searched = [each for each in places if each.left or each.has_selector or each.is_restarted]
         try:
             self._runner.outage.check()
             gone = {each.kind for each in places if each.left and not self._finder.resource(each)}
@@ -113,8 +113,8 @@ class Pruner:
         except PatchworkError as error:
             self._give_up(found, error)
 
-    def matches_nothing(self, place: Place) -> bool:
-        return not self._finder.objects_in([place])
+    def has_object(self, place: Place) -> bool:
+        return bool(self._finder.objects_in([place]))
 
     def undo_strays(self, found: Leftovers) -> None:
         """Undo the patch on its strays. The status goes first, as an undo can delete its object."""

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._errors import PatchworkError, Unreachable
-from .._patch.model.record import Stamp
+from .._fields.values import Object
+from .._patch.model import expiry
 from .._patch.model.selection import Selection
+from .._patch.model.terms import Stamp
 from .._patch.patcher import Patcher
-from .._patch.status import INTACT, MISSING, NO_POLICY, ORPHANED, UNKNOWN, StoredPolicies
+from .._patch.status import (
+    ADOPTED,
+    EXPIRED,
+    INACTIVE,
+    INTACT,
+    MISSING,
+    NO_POLICY,
+    ORPHANED,
+    UNKNOWN,
+    StoredPolicies,
+    describe_expired,
+)
 from . import drift, store
 from .drift import Finding
 from .finder import Finder
 from .inventory import Inventory
-from .places import Place
+from .places import Place, unmatched
 
-_LEAVES_NO_RECORD = "The patch only removes, and has no record there. Run its set in check mode to judge it."
+_LEAVES_NO_RECORD = (
+    "The patch has no record there, as where it has nothing to do. Run its set in check mode to judge it."
+)
 
 
 @dataclass
@@ -26,6 +41,8 @@ class Scanned:
     set_name: str | None = None
     stamps: dict[Place, Stamp] = field(default_factory=dict)  # There is one for each of its objects.
     findings: list[Finding] = field(default_factory=list)
+    held_back: list[Object] = field(default_factory=list)
+    restarts_in: set[str | None] = field(default_factory=set)  # It changes a ConfigMap in these namespaces.
 
 
 class Scan:
@@ -48,7 +65,12 @@ class Scan:
                     Place.of(resource, selection, each.subresource),
                 )
                 patch.stamps[place] = each.stamp
-                patch.findings.append(Finding(each.status, str(place), each.msg))
+                patch.held_back += drift.held_back_of(each, str(place))
+                if each.stamp.terms.restart and each.status not in (ADOPTED, INACTIVE):
+                    patch.restarts_in.add(place.namespace)
+                # A workload whose checksum holds says nothing of whether the patch is needed.
+                if not (each.stamp.terms.restart_for and each.status == INTACT):
+                    patch.findings.append(Finding(each.status, str(place), each.msg))
         try:
             inventories, self.problems = store.read_all(self._client, inventory_namespace)
         except PatchworkError as error:
@@ -59,7 +81,9 @@ class Scan:
                     self._compare(name, inventory)
         for source in (each.source for each in self._policies or () if each.source):
             finding = Finding(UNKNOWN, text=f"It is enforced on {source.scope}, and no such object was found.")
-            self.patches.setdefault(source.patch_name, Scanned(findings=[finding]))
+            patch = self.patches.setdefault(source.patch_name, Scanned(findings=[finding]))
+            if expiry.has_passed(expires := source.header.stamp.terms.expires) and not patch.stamps:
+                patch.findings.append(Finding(EXPIRED, "The cluster", describe_expired(expires, is_on_it=True)))
 
     def _check_policy(self, name: str, place: Place) -> None:
         """Judge an enforced patch that is on no object by whether it has a policy that acts."""
@@ -71,38 +95,57 @@ class Scan:
     def _compare(self, name: str, inventory: Inventory) -> None:
         patch = self.patches.setdefault(name, Scanned())
         patch.set_name = inventory.set_name
-        targets: set[Place] = set()
+        places = [each for place in inventory.patches[name] if not place.left for each in _expected(place, patch)]
         try:
-            for place in (place for place in inventory.patches[name] if not place.left):
-                targets |= self._expect(patch, place)
-                if place.enforced and not patch.stamps:
-                    self._check_policy(name, place)
+            objects = {place: self._expect(name, place) for place in places}
+            for place in unmatched(places, lambda place: bool(objects[place]) or place.kind in self.unread):
+                patch.findings.append(self._of_empty(place))
+            for place in (place for place in places if place.enforced and not patch.stamps):
+                self._check_policy(name, place)
         except Unreachable:
             raise
         except PatchworkError as error:
             patch.findings.append(Finding(UNKNOWN, text=f"Its targets could not be read. {error.msg}"))
             return
-        for place in patch.stamps:
-            if place not in targets and any(map(place.may_overlap, inventory.patches[name])):
+        targets = {each for found in objects.values() for each in found}
+        for place, stamp in patch.stamps.items():
+            if (
+                place not in targets
+                and not stamp.terms.restart_for
+                and any(map(place.may_overlap, inventory.patches[name]))
+            ):
                 patch.findings.append(Finding(ORPHANED, str(place), "The set no longer wants the patch on it."))
         if not (patch.stamps or patch.findings or inventory.claims(name)):
             patch.findings.append(Finding(ORPHANED, text="The patch has left the set, and was found on no object."))
 
-    def _expect(self, patch: Scanned, place: Place) -> set[Place]:
-        """Return the place's objects."""
+    def _expect(self, name: str, place: Place) -> set[Place]:
+        """Judge the place's objects that have nothing of the patch, and return all its objects."""
+        patch = self.patches[name]
         if place.kind in self.unread:
             patch.findings.append(Finding(UNKNOWN, str(place), "Its kind could not be read."))
             return set()
         is_found = place in patch.stamps
         objects = {place} if is_found else {seen.place for seen in self._finder.objects_in([place])}
-        if not objects and _names_one_object(place, self._finder):
-            patch.findings.append(Finding(INTACT if place.optional else MISSING, str(place), "No such object exists."))
-        elif not objects:
-            patch.findings.append(drift.of_no_match(place.optional, str(place)))
-        for each in sorted(objects - set(patch.stamps), key=str):
-            status, text = (UNKNOWN, _LEAVES_NO_RECORD) if place.removes_only else (MISSING, drift.NOT_THERE)
-            patch.findings.append(Finding(status, str(each), text))
+        without = sorted(objects - set(patch.stamps), key=str)
+        whole = self._finder.read_all(place) if without and (place.only_while or place.images) else {}
+        patch.findings += [self._without_record(name, each, place, whole.get(each)) for each in without]
         return objects
+
+    def _without_record(self, name: str, one: Place, place: Place, obj: Object | None) -> Finding:
+        if obj and (why := self._patcher.why_not_wanted(obj, name, place.only_while)):
+            return Finding(INACTIVE, str(one), why)
+        if obj and place.images and not place.images.would_change(obj, name):
+            return Finding(INTACT)
+        return (
+            Finding(UNKNOWN, str(one), _LEAVES_NO_RECORD)
+            if place.removes_only
+            else Finding(MISSING, str(one), drift.NOT_THERE)
+        )
+
+    def _of_empty(self, place: Place) -> Finding:
+        if _names_one_object(place, self._finder):
+            return Finding(INTACT if place.optional else MISSING, str(place), "No such object exists.")
+        return drift.of_no_match(place.optional, str(place))
 
     def unread_but(self, kinds: Collection[str]) -> dict[str, str]:
         excused = {kind.lower() for kind in kinds}
@@ -112,3 +155,12 @@ class Scan:
 def _names_one_object(place: Place, finder: Finder) -> bool:
     resource = finder.resource(place)
     return place.selection(resource).is_one_object if resource else True
+
+
+def _expected(place: Place, patch: Scanned) -> list[Place]:
+    """Return the place, or for a workload to restart, one in each namespace where the patch changes a ConfigMap."""
+    if not place.is_restarted:
+        return [place]
+    return [
+        replace(place, namespace=each) for each in sorted(patch.restarts_in, key=str) if place.namespace in (None, each)
+    ]

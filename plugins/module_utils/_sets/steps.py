@@ -42,7 +42,8 @@ class SetStep:
 
     @property
     def places(self) -> list[Place]:
-        return [Place.of(each.resource, each.selection, self.spec.subresource) for each in self.target_sets]
+        places = (Place.of(each.resource, each.selection, self.spec.subresource) for each in self.target_sets)
+        return [replace(place, is_one_of_kinds=self.spec.has_kinds) for place in places]
 
     @property
     def reached(self) -> set[Place]:

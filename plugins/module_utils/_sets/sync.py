@@ -17,7 +17,7 @@ from . import claims
 from .contradictions import refuse_contradictions
 from .inventory import Inventory, Listing
 from .members import Member
-from .places import Place
+from .places import Place, unmatched
 from .prune import Leftovers, Pruner
 from .steps import Runner, SetStep
 from .store import Store
@@ -91,7 +91,22 @@ class Sync:
             self._prune(found, postponed)
         for step in postponed:
             self._resume(step)
+        self._rewrite_uncovered_images()
         self._settle(announced)
+
+    def _rewrite_uncovered_images(self) -> None:
+        """Run each patch with `images` again after an undo, which may have brought an owner's image back."""
+        steps = [step for member in self.members.values() for step in member.steps]
+        ended = (
+            step.spec.ends_patch or outcome.is_inactive
+            for step in steps
+            for outcome in step.outcomes
+            if outcome.changed
+        )
+        if not self._runner.check_mode and (any(ended) or any(found.has_changed for found in self.leftovers.values())):
+            for step in steps:
+                if not (step.failed or step.spec.enforce) and any(each.patch.images for each in step.target_sets):
+                    self._runner.repeat(step)
 
     def _has_lost_its_targets(self, found: Leftovers, places: Sequence[Place]) -> bool:
         """Fail a patch whose changed selector matches nothing, since a slip in it would prune the patch everywhere."""
@@ -100,10 +115,10 @@ class Sync:
             return False
         for step in (step for step in member.steps if not step.spec.ends_patch and step.spec.if_missing != "skip"):
             try:
-                selectors = [place for place in step.places if place.labels or place.fields]
-                if unmatched := next(filter(self._pruner.matches_nothing, selectors), None):
+                selectors = [place for place in step.places if place.has_selector]
+                if empty := unmatched(selectors, self._pruner.has_object):
                     step.error = (
-                        f"Its targets have changed to {unmatched}, and there is none, so it is not pruned from those "
+                        f"Its targets have changed to {empty[0]}, and there is none, so it is not pruned from those "
                         "that it had. Correct the selectors, or accept this with if_missing: skip."
                     )
             except PatchworkError as error:

@@ -12,6 +12,7 @@ from .._fields.paths import Path, leaves
 from .._fields.rendering import render
 from .._fields.values import Object
 from .._kube.client import Client
+from .._kube.discovery import Resource
 from .._patch import status
 from .._patch.model.intent import check_name
 from .._patch.model.selection import Selection
@@ -21,7 +22,7 @@ from .._patch.patcher import Patcher
 from .._patch.policy import note, patterns
 from .._patch.verbs.inspect import Inspection
 from .._redact import mask_object
-from .._sets.drift import stamp_of
+from .._sets.drift import held_back_of, stamp_of
 from .base import Params, Result, Run, Task
 
 ARGUMENT_SPEC: dict[str, Any] = {
@@ -39,8 +40,11 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     selection = Selection.of(params)
     inspection = Patcher(client).inspect()
     entry = functools.partial(_entry, params=params, run=run, inspection=inspection)
-    if params["kind"]:
-        found = _of_one_kind(selection, params, client, entry)
+    if params["kinds"] is not None and (params["kind"] or not params["kinds"]):
+        raise PatchworkError("kinds is a list of one kind or more, in place of kind. Give only one of the two.")
+    if kinds := params["kinds"] or list(filter(None, [params["kind"]])):
+        resources = dict.fromkeys(served_as(client, kind, params["api_version"] or None, {}, [])[0] for kind in kinds)
+        found = [each for resource in resources for each in _of_one_kind(selection, resource, client, entry)]
     elif _wants_only_patched(params):
         found = _of_every_kind(selection, params, inspection, run, entry)
     else:
@@ -52,8 +56,7 @@ def _wants_only_patched(params: Params) -> bool:
     return bool(params["patched_only"] or params["patch_name"])
 
 
-def _of_one_kind(selection: Selection, params: Params, client: Client, entry_of: Describe) -> list[Object]:
-    resource = served_as(client, params["kind"], params["api_version"] or None, {}, [])[0]
+def _of_one_kind(selection: Selection, resource: Resource, client: Client, entry_of: Describe) -> list[Object]:
     selection = selection.scoped(resource.namespaced, client.namespace)
     if not selection.is_one_object:
         return list(list_selected(client, resource, selection, keep=entry_of))
@@ -103,9 +106,6 @@ def _manager(owner: ownership.Owner, paths: Iterable[Path]) -> Object:
 
 
 def _patch(patch: status.PatchStatus) -> Object:
-    held_back = [
-        {"field": render(path), "value": value, "certain": certain} for path, value, certain in patch.held_back
-    ]
     return {
         "patch_name": patch.patch_name,
         "subresource": patch.subresource,
@@ -113,9 +113,9 @@ def _patch(patch: status.PatchStatus) -> Object:
         "msg": patch.msg,
         "fields": sorted(map(patterns.shown, set(patch.fields))),
         "overwritten": sorted(map(render, patch.overwritten)),
-        "intact": patch.status in status.NO_DRIFT,
+        "intact": not status.is_drift(patch.status),
         "enforced": patch.enforced,
-        "held_back": sorted(held_back, key=lambda entry: entry["field"]),
+        "held_back": held_back_of(patch),
         **stamp_of([patch.stamp]),
     }
 

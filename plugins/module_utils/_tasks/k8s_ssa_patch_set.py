@@ -27,6 +27,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str", "required": True},
     "src": {"type": "path"},
     "patches": {"type": "list", "elements": "dict"},
+    "overlays": {"type": "list", "elements": "path"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "prune": {"type": "bool", "default": True},
     "inventory_namespace": {"type": "str", "default": "kube-system"},
@@ -54,7 +55,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     failure = " ".join(filter(None, (_failed_patches(entries), failure)))
     result = {
         "changed": changed,
-        "in_sync": not (changed or failure) and all(entry["status"] in status.NO_DRIFT for entry in entries),
+        "in_sync": not (store.changed or failure or any(entry["drifted"] for entry in entries)),
         "patches": entries,
         **({"diff": diffs} if run.diff else {}),
     }
@@ -130,7 +131,7 @@ def _summary(entries: list[Result], store: Store, is_absent: bool) -> str:
     if not entries:
         return f"There was nothing to undo. The set has no inventory {store.name}." if is_absent else ""
     counts = ", ".join(f"{statuses.count(each)} {each}" for each in status.BY_URGENCY if each in statuses)
-    is_only_the_inventory = store.changed and set(statuses) <= set(status.NO_DRIFT)
+    is_only_the_inventory = store.changed and not any(entry["drifted"] for entry in entries)
     return f"Found {counts}." + " The inventory was missing or out of date." * is_only_the_inventory
 
 

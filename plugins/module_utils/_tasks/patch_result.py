@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from .._fields.ownership import MANAGER_PREFIX
+from .._fields.values import walk
 from .._patch.enforced.policies import listed
 from .._patch.ordinary.execute import Outcome
 from .._patch.spec import PatchSpec
 from .._patch.verbs.change_set import ChangeSet
-from .._redact import mask_object, scrub
+from .._redact import is_secret, mask_object, scrub
 from . import report
 from .base import Result, Run
 
@@ -23,7 +24,11 @@ def result_of(spec: PatchSpec, change_set: ChangeSet, run: Run, return_object: b
     _warn(outcomes, run)
     if failures := [text for text in (_failed_targets(outcomes), _unread_kinds(change_set)) if text]:
         return {**result, "failed": True, "msg": scrub(" ".join(failures), run.secrets)}
-    if spec.ends_patch and not result["changed"] and (outcomes or spec.everywhere):
+    if outcomes and all(outcome.is_inactive for outcome in outcomes):
+        result["msg"] = scrub(f"The patch is inactive. {_said(outcomes)}", run.secrets)
+    elif spec.is_expired:
+        result["msg"] = f"The patch expired on {spec.terms.expires}."
+    elif spec.ends_patch and not result["changed"] and (outcomes or spec.everywhere):
         verb = "undo" if spec.state == "absent" else "release"
         found = _said(outcomes) or f"No object has the patch {spec.name}."
         result["msg"] = scrub(f"There was nothing to {verb}. {found}", run.secrets)
@@ -33,6 +38,13 @@ def result_of(spec: PatchSpec, change_set: ChangeSet, run: Run, return_object: b
 def _hide_secrets(outcomes: list[Outcome], run: Run) -> None:
     for outcome in outcomes:
         asked = {**outcome.target.resource.type_meta, "metadata": {}, **outcome.target.patch.body}
+        if is_secret(asked):
+            run.secrets.update(
+                it
+                for each in outcome.target.patch.operations
+                for _path, it in walk([each.value])
+                if isinstance(it, str)
+            )
         backed_up = {**outcome.target.resource.type_meta, "metadata": {}, "data": dict(enumerate(outcome.secrets))}
         for obj in (asked, backed_up, outcome.before, outcome.last):
             run.secrets.update(report.secret_values(obj or {}))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from .._errors import PatchworkError, abbreviate
 from .._kube.client import Client
 from .._patch.patcher import Patcher
-from .._patch.status import NO_DRIFT
 from .._sets import drift
 from .._sets.scan import Scan, Scanned
 from .base import Params, Result, Run, Task
@@ -22,7 +21,7 @@ def _run(params: Params, client: Client, run: Run) -> Result:
     if scan.problems:
         raise PatchworkError(" ".join(scan.problems), patches=patches)
     return {
-        "in_sync": all(patch["status"] in NO_DRIFT for patch in patches),
+        "in_sync": not any(patch["drifted"] for patch in patches),
         "patches": patches,
         "unread_kinds": sorted(scan.unread),
     }
@@ -34,6 +33,8 @@ def _entry(name: str, patch: Scanned) -> Result:
         "set": patch.set_name,
         "status": drift.most_urgent(patch.findings),
         "msg": drift.message_of(patch.findings),
+        "drifted": drift.has_drift(patch.findings),
+        "held_back": patch.held_back,
         "objects": [{"kind": each.kind, "namespace": each.namespace, "name": each.name} for each in patch.stamps],
         **drift.stamp_of(patch.stamps.values()),
     }

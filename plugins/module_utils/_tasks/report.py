@@ -16,6 +16,7 @@ from .._errors import PatchworkError
 from .._fields.content import annotations_of, content
 from .._fields.document import Document
 from .._fields.paths import Path, texts_on
+from .._fields.text import COMMAS, Text
 from .._fields.values import ABSENT, Object, canonical, is_scalar, same
 from .._patch.model import record
 from .._redact import holds_secret_values, is_secret, mask_object
@@ -43,7 +44,8 @@ def views(before: Object | None, after: Object | None) -> tuple[Object, Object]:
 def edited_texts(patch_name: str, *objects: Object | None) -> list[Path]:
     """The texts that a patch has entries in."""
     records = (record.read(obj, patch_name) for obj in objects if obj)
-    return [*{text for kept in records if kept for step in kept.steps for text in texts_on(step.edit.path)[:1]}]
+    texts = {text for kept in records if kept for step in kept.steps for text in texts_on(step.edit.path)[:1]}
+    return [text for text in texts if text[-1] != Text(COMMAS)]
 
 
 def changes(before: Object, after: Object, texts: Sequence[Path] = ()) -> list[Object]:

@@ -48,11 +48,11 @@ def _checked(given: Params, number: int, prunes: bool) -> SetDocument:
             refuse_self_defeating(target.selection, target.patch)
     except InvalidSpec as error:
         advice = {"patch_name": " Without patch_name, it is the name of the file." * origin.is_file}
-        faults = (f"{origin.at(option)}: {msg}{advice.get(option, '')}" for option, msg in error.faults)
+        faults = (f"{origin.at(option, index)}: {msg}{advice.get(option, '')}" for option, msg, index in error.faults)
         raise PatchworkError(" ".join(faults)) from None
     except PatchworkError as error:
         raise origin.error(error.msg) from None
-    return SetDocument(spec, origin, checked.validated_parameters["reason"])
+    return SetDocument(spec, origin)
 
 
 def _about_unknown(name: str) -> str:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 from .._fields.values import Object
 from .._patch.enforced.policies import CREATED
+from .._patch.ordinary.execute import Outcome
 from .._patch.status import (
     FAILED,
+    INTACT,
     MISSING,
     NO_DRIFT,
     NO_POLICY,
     ORPHANED,
     OUTDATED,
     STALE,
+    PatchStatus,
     Surroundings,
     status_of,
 )
@@ -22,6 +26,7 @@ from .._redact import scrub
 from .._sets import drift
 from .._sets.drift import Finding
 from .._sets.members import Member
+from .._sets.places import unmatched
 from .._sets.prune import Leftovers
 from .._sets.steps import SetStep
 from .base import Result, Run
@@ -36,7 +41,8 @@ def patch_entry(name: str, member: Member | None, leftovers: Leftovers, run: Run
     """Return the patch's entry with its `diff`, and give its warnings to `run`."""
     own = [(step, _result_of(step, name, run)) for step in (member.steps if member else ())]
     undos = [(step, _result_of(step, name, run)) for step in leftovers.steps]
-    findings = [finding for step, result in own for finding in _of_own_step(step, result)]
+    found = [(step, result, [_status_before(step, each) for each in step.outcomes]) for step, result in own]
+    findings = [finding for step, result, statuses in found for finding in _of_own_step(step, result, statuses)]
     findings += _of_pruning(leftovers, undos, is_member=member is not None)
     results = [result for _step, result in own + undos]
     changed = any(result["changed"] for result in results)
@@ -50,19 +56,41 @@ def patch_entry(name: str, member: Member | None, leftovers: Leftovers, run: Run
         "msg": scrub(drift.message_of(findings), run.secrets),
         "changed": changed,
         "failed": failed,
-        "mended": status not in NO_DRIFT and not remains and not any(_stays_stale(step) for step, _result in own),
+        "drifted": drift.has_drift(findings),
+        "mended": drift.has_drift(findings) and not remains and not any(_stays_stale(step) for step, _result in own),
         "objects": [entry for result in results for entry in result["objects"]],
         "policies": [policy for result in results for policy in result["policies"]],
         **stamp,
-        "reason": stamp["reason"] or (member.reason if member else None),
+        "reason": stamp["reason"] or (member.terms.reason if member else None),
+        "expires": member.terms.expires if member else stamp["expires"],
+        "held_back": [entry for step, _result, statuses in found for entry in _held_back(step, statuses, run)],
         "diff": [diff for result in results for diff in result.get("diff", ())],
     }
 
 
-def _of_own_step(step: SetStep, result: Result) -> list[Finding]:
-    findings = [drift.of_outcome(outcome, step.spec, step.changes.found) for outcome in step.outcomes]
+def _status_before(step: SetStep, outcome: Outcome) -> PatchStatus | None:
+    obj = None if step.spec.ends_patch else drift.as_found(outcome)
+    return status_of(obj, step.spec.name, step.spec.subresource, step.changes.found)
+
+
+def _held_back(step: SetStep, before: list[PatchStatus | None], run: Run) -> Iterator[Object]:
+    """Yield what the patch holds back after the run, which in check mode is as it was."""
+    for outcome, found in zip(step.outcomes, before):
+        if outcome.changed and not run.check_mode:
+            found = status_of(outcome.last, step.spec.name, step.spec.subresource, step.changes.found)
+        yield from drift.held_back_of(found, outcome.target.label) if found else ()
+
+
+def _of_own_step(step: SetStep, result: Result, statuses: list[PatchStatus | None]) -> list[Finding]:
+    findings = [drift.of_outcome(outcome, step.spec, found) for outcome, found in zip(step.outcomes, statuses)]
+    if step.spec.terms.restart:  # A workload whose checksum holds says nothing of whether the patch is needed.
+        is_config_map = (outcome.target.resource.kind == "ConfigMap" for outcome in step.outcomes)
+        findings = [finding for finding, counts in zip(findings, is_config_map) if counts or finding.status != INTACT]
     if result.get("failed") and not any(outcome.failed for outcome in step.outcomes):
         return [*findings, Finding(FAILED, text=result["msg"])]
+    if step.spec.is_expired:
+        has_only_a_policy = bool(step.changes.policies) and not drift.has_drift(findings)
+        return [*findings, drift.of_expired(step.spec, "The cluster", is_on_target=has_only_a_policy)]
     if step.not_previewed:
         return [Finding(MISSING, text=step.not_previewed)]
     if CREATED in step.changes.policies.values() and not any(map(drift.as_found, step.outcomes)):
@@ -75,8 +103,8 @@ def _of_own_step(step: SetStep, result: Result) -> list[Finding]:
 def _of_unmatched(step: SetStep) -> list[Finding]:
     """Return a finding for each of the step's selectors that matches nothing."""
     reached, is_optional = step.reached, step.spec.if_missing == "skip"
-    unmatched = [place for place in step.places if not (place in reached or any(map(place.may_overlap, reached)))]
-    return [] if step.spec.ends_patch else [drift.of_no_match(is_optional, str(place)) for place in unmatched]
+    empty = unmatched(step.places, lambda place: place in reached or any(map(place.may_overlap, reached)))
+    return [] if step.spec.ends_patch else [drift.of_no_match(is_optional, str(place)) for place in empty]
 
 
 def _result_of(step: SetStep, name: str, run: Run) -> Result:

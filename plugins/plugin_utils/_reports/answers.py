@@ -49,18 +49,27 @@ def _cleaned(answers: Variables) -> Variables:
         raise PatchworkError(_NO_CONTEXT)
     options = {name: value for name, value in trimmed.items() if value not in (None, "", [])}
     for name, value in options.items():
-        if name in _LISTS and isinstance(value, str):
+        if name == "overlays":
+            folders = (
+                _items(value, r"[\r\n,]") if isinstance(value, str) else value if isinstance(value, list) else [value]
+            )
+            options[name] = [_absolute(folder) if str(folder).strip() else "" for folder in folders]
+        elif name in _LISTS and isinstance(value, str):
             options[name] = _items(value, _LISTS[name])
         elif name in _BOOLEANS:
             options[name] = _boolean(name, value)
-        elif name in ("src", "report_path"):
-            # Ansible would start a relative path at the playbook, which is inside the installed collection.
-            options[name] = os.path.abspath(os.path.expanduser(str(value)))
+        elif name in ("src", "overlay_root", "report_path"):
+            options[name] = _absolute(value)
         elif name == "contexts":
             options[name] = _contexts(options)
         elif name == "kubeconfig":
             options[name] = absolute_kubeconfig(value)
     return options
+
+
+def _absolute(path: Any) -> str:
+    """Ansible would start a relative path at the playbook, which is inside the installed collection."""
+    return os.path.abspath(os.path.expanduser(str(path)))
 
 
 def _contexts(options: Variables) -> list[str] | str:

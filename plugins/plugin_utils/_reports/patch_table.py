@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
+from ...module_utils._errors import abbreviate
 from ...module_utils._patch.status import MARKS
 from .patches import ClusterRow, Report
 from .rendering import aligned
 
 # Patches are numbered where their names, side by side, would be wider than this.
 _WIDTH_OF_NAMES = 80
+_HELD_BACK_SHOWN = 5  # for each patch
 
 
 def table(report: Report) -> list[str]:
     is_wide = sum(max(len(patch.name), len("overwritten")) + 2 for patch in report.patches) > _WIDTH_OF_NAMES
     is_numbered = is_wide and len(report.clusters) > 1
     parts = [_clusters(report, is_numbered), _notes(report), _patches(report, is_numbered), _drifts(report)]
+    parts += [_needless(report), _held_back(report)]
     return [line for part in parts if part for line in ("", *part)][1:]
 
 
@@ -63,20 +67,46 @@ def _patches(report: Report, is_numbered: bool) -> list[str]:
         "STATUS": [_cell(report.clusters[0], patch.name) for patch in patches] if len(report.clusters) == 1 else None,
         "SET": [", ".join(name or "-" for name in patch.sets) for patch in patches] if report.names_sets else None,
         "APPLIED BY": [", ".join(patch.authors) or None for patch in patches],
+        "EXPIRES": [", ".join(patch.expires) or None for patch in patches]
+        if any(it.expires for it in patches)
+        else None,
         "REASON": [" / ".join(patch.reasons) or None for patch in patches],
     }
     shown = {heading: cells for heading, cells in columns.items() if cells}
     return aligned([list(shown), *zip(*shown.values())], numeric=[0] * is_numbered) if patches else []
 
 
-def _drifts(report: Report) -> list[str]:
-    def where(clusters: list[str]) -> str:
-        if len(report.clusters) == 1:
-            return ""
-        return "On every cluster. " if len(clusters) == len(report.clusters) else f"On {', '.join(clusters)}. "
+def _where(clusters: list[str], report: Report) -> str:
+    if len(report.clusters) == 1:
+        return ""
+    return "On every cluster. " if len(clusters) == len(report.clusters) else f"On {', '.join(clusters)}. "
 
+
+def _drifts(report: Report) -> list[str]:
     rows = [
-        (drift.patch_name, drift.status + ", mended" * drift.mended, where(drift.clusters) + drift.msg)
+        (drift.patch_name, drift.status + ", mended" * drift.mended, _where(drift.clusters, report) + drift.msg)
         for drift in report.drifts
     ]
     return aligned([("DRIFT", "FOUND", "DETAIL"), *rows]) if rows else []
+
+
+def _needless(report: Report) -> list[str]:
+    deletable = report.deletable
+    rows = [
+        (it.patch_name, it.status, "yes" if it.patch_name in deletable else "no", _where(it.clusters, report) + it.msg)
+        for it in report.needless
+    ]
+    return aligned([("NOT NEEDED", "FOUND", "CAN BE DELETED", "DETAIL"), *rows]) if rows else []
+
+
+def _held_back(report: Report) -> list[str]:
+    rows = []
+    for name, group in itertools.groupby(report.held_back, lambda held: held.patch_name):
+        entries = list(group)
+        for held in entries[:_HELD_BACK_SHOWN]:
+            rows.append(
+                (name, held.value, f"{_where(held.clusters, report)}{abbreviate(held.objects, 2)}: {held.field}")
+            )
+        if rest := len(entries[_HELD_BACK_SHOWN:]):
+            rows.append((name, f"and {rest} more", "See held_back in the artifact."))
+    return aligned([("HOLDS BACK", "THE OWNER ASKS FOR", "WHERE"), *rows]) if rows else []

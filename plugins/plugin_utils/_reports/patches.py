@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 from ansible.errors import AnsibleFilterError
 
 from ...module_utils._errors import abbreviate
-from ...module_utils._patch.status import BY_URGENCY, FAILED, INTACT, NO_DRIFT
+from ...module_utils._fields.rendering import spelled
+from ...module_utils._patch.status import ADOPTED, BY_URGENCY, EXPIRED, FAILED, INACTIVE, INTACT, is_drift
 
 Entry = Mapping[str, Any]
 
 NOT_READ, PARTLY_READ, DRIFTED, MENDED, IN_SYNC = "not read", "partly read", "drifted", "mended", "in sync"
 STATES = (NOT_READ, PARTLY_READ, FAILED, DRIFTED, MENDED, IN_SYNC)
-_KEPT = ("status", "msg", "mended", "set", "reason", "applied_by", "applied_at")
+_KEPT = ("status", "msg", "mended", "set", "reason", "expires", "held_back", "applied_by", "applied_at")
+_VALUE_WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,17 @@ class Drift(NamedTuple):
     status: str
     mended: bool
     msg: str
+    is_needless: bool
+    clusters: list[str]
+
+
+class Held(NamedTuple):
+    """This is one value that an owner asks for and does not get, with all the places where that is so."""
+
+    patch_name: str
+    field: str
+    value: str
+    objects: list[str]
     clusters: list[str]
 
 
@@ -59,6 +72,8 @@ class PatchRow(NamedTuple):
     applied_at: str | None  # the latest
     reasons: list[str]
     statuses: dict[str, int]
+    expires: list[str]
+    can_be_deleted: bool
 
 
 class Report:
@@ -73,16 +88,47 @@ class Report:
     @functools.cached_property
     def patches(self) -> list[PatchRow]:
         names = sorted({name for cluster in self.clusters for name in cluster.patches})
-        return [_patch(name, [each.patches[name] for each in self.clusters if name in each.patches]) for name in names]
+        is_all_read = all(cluster.is_read for cluster in self.clusters)
+        found = {name: [each.patches[name] for each in self.clusters if name in each.patches] for name in names}
+        return [_patch(name, entries, is_all_read) for name, entries in found.items()]
 
     @functools.cached_property
+    def held_back(self) -> list[Held]:
+        rows: dict[tuple[str, str, str], Held] = {}
+        for cluster in self.clusters:
+            for name, patch in cluster.patches.items():
+                for entry in patch.get("held_back") or ():
+                    key = (name, entry["field"], _shown(entry))
+                    row = rows.setdefault(key, Held(*key, [], []))
+                    row.objects.append(entry["object"])
+                    row.clusters.append(cluster.name)
+        unique = (
+            row._replace(objects=sorted(set(row.objects)), clusters=list(dict.fromkeys(row.clusters)))
+            for row in rows.values()
+        )
+        return sorted(unique)
+
+    @property
     def drifts(self) -> list[Drift]:
-        """What still needs someone comes first."""
-        clusters: dict[tuple[str, str, bool, str], list[str]] = {}
+        return [finding for finding in self.findings if not finding.is_needless]
+
+    @property
+    def needless(self) -> list[Drift]:
+        """Return the findings of patches that have nothing left to do on a cluster."""
+        return [finding for finding in self.findings if finding.is_needless]
+
+    @property
+    def deletable(self) -> set[str]:
+        return {patch.name for patch in self.patches if patch.can_be_deleted}
+
+    @functools.cached_property
+    def findings(self) -> list[Drift]:
+        """Return each finding but `intact`. What still needs someone comes first."""
+        clusters: dict[tuple[str, str, bool, str, bool], list[str]] = {}
         for cluster in self.clusters:
             for name, patch in cluster.patches.items():
                 if patch["status"] != INTACT:
-                    key = (name, patch["status"], bool(patch.get("mended")), patch["msg"])
+                    key = (name, patch["status"], bool(patch.get("mended")), patch["msg"], _is_needless(patch))
                     clusters.setdefault(key, []).append(cluster.name)
         drifts = [Drift(*key, names) for key, names in clusters.items()]
         return sorted(drifts, key=lambda drift: (drift.mended, BY_URGENCY.index(drift.status), drift.patch_name))
@@ -123,9 +169,9 @@ class Report:
 
 def _cluster(result: Entry) -> ClusterRow:
     patches = {patch["patch_name"]: patch for patch in result.get("patches") or ()}
-    drifted = [patch for patch in patches.values() if patch["status"] not in NO_DRIFT]
+    drifted = [patch for patch in patches.values() if _has_drifted(patch)]
     is_scan, msg = "unread_kinds" in result, result.get("msg") or ""
-    has_drift = bool(drifted or result.get("changed"))
+    has_drift = bool(drifted or (result.get("changed") and not result.get("in_sync")))
     if result.get("failed"):
         has_failed_patch = any(patch.get("failed") for patch in patches.values())
         state = NOT_READ if not (patches or has_drift) else PARTLY_READ if is_scan else FAILED
@@ -140,7 +186,24 @@ def _cluster(result: Entry) -> ClusterRow:
     return ClusterRow(name, result.get("server"), state, msg, patches, has_drift)
 
 
-def _patch(name: str, entries: Sequence[Entry]) -> PatchRow:
+def _has_drifted(patch: Entry) -> bool:
+    return is_drift(patch["status"], patch.get("drifted", True))
+
+
+def _is_needless(patch: Entry) -> bool:
+    return patch["status"] in (ADOPTED, INACTIVE, EXPIRED) and not _has_drifted(patch)
+
+
+def _shown(held: Entry) -> str:
+    value = held["value"]
+    is_flag = isinstance(value, list) and "/flag=" in held["field"]
+    text = " ".join((" ".join(map(str, value)) if is_flag else spelled(value)).split())
+    return (text if len(text) <= _VALUE_WIDTH else f"{text[: _VALUE_WIDTH - 3]}...") + " (not certain)" * (
+        not held["certain"]
+    )
+
+
+def _patch(name: str, entries: Sequence[Entry], is_all_read: bool) -> PatchRow:
     def frequent(key: str) -> list[Any]:
         return [value for value, _count in Counter(entry[key] for entry in entries if key in entry).most_common()]
 
@@ -152,4 +215,6 @@ def _patch(name: str, entries: Sequence[Entry]) -> PatchRow:
         max(filter(None, frequent("applied_at")), default=None),
         list(filter(None, frequent("reason"))),
         {status: statuses[status] for status in BY_URGENCY if statuses[status]},
+        list(filter(None, frequent("expires"))),
+        can_be_deleted=is_all_read and all(map(_is_needless, entries)),
     )

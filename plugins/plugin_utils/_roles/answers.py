@@ -24,7 +24,7 @@ _ROLES = ("daemon_set", "resource_slice", "runtime_class")
 _OF_EVERY_REPORT = ("report_path", "kubeconfig", "context", "contexts")
 _OF_PATCH_REPORTS = ("inventory_namespace", "fail_on_drift", *_OF_EVERY_REPORT)
 REPORTS = {
-    "patch_set": ("set_name", "src", "patches", "state", "prune", *_OF_PATCH_REPORTS),
+    "patch_set": ("set_name", "src", "patches", "overlays", "overlay_root", "state", "prune", *_OF_PATCH_REPORTS),
     "patch_report": ("optional_kinds", *_OF_PATCH_REPORTS),
     "pool_report": (
         *("driver", "pool_name", "node_name", "device_class", "device_selectors", "extended_resources"),

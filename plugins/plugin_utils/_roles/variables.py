@@ -14,7 +14,7 @@ from ...module_utils._quantity import parse_quantity
 Variables = dict[str, Any]
 Spec = Mapping[str, Mapping[str, Any]]
 
-_EMPTY = {"str": str, "list": list, "dict": dict}
+_EMPTY = {"str": str, "raw": str, "list": list, "dict": dict}
 _LIKENESS = 0.75
 # These look like `args`, and are words of Ansible's own that people use in their variables.
 _NOT_MISSPELLINGS = ("vars", "tags")

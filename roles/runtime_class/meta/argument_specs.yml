@@ -80,6 +80,15 @@ argument_specs:
           The class must exist.
         type: bool
         default: false
+      runtime_class_only_while:
+        description: >-
+          Conditions on the object as its owner asks for it, as in M(patchwork.kube.k8s_ssa_patch). Where one does not
+          hold, the patch is not applied, and one that is there is undone.
+        type: list
+        elements: dict
+      runtime_class_expires:
+        description: A date, or a time with its zone. From then on, a run undoes the patch and warns.
+        type: raw
       runtime_class_reason:
         description: Why the patch is there. It is kept on the object, with the user and the time.
         type: str

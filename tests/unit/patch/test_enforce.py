@@ -10,7 +10,7 @@ from plugins.module_utils._fields.pointer import Pointer
 from plugins.module_utils._fields.schema import Schema
 from plugins.module_utils._patch.model.intent import Patch
 from plugins.module_utils._patch.model.merges import Merge
-from plugins.module_utils._patch.model.record import Stamp
+from plugins.module_utils._patch.model.terms import Stamp, Terms
 from plugins.module_utils._patch.policy import findings, note, patterns
 from plugins.module_utils._patch.policy.assembly import Kind, compile_policy
 from plugins.module_utils._patch.policy.findings import ItemFacts
@@ -34,7 +34,7 @@ def scope(labels=None, fields=None, namespace=None, name=None):
 
 def compiled(given, found=None):
     kind = Kind("example.com/v1", "Gadget", True, SCHEMA, 34, ["v1"], [])
-    return compile_policy(given, rules_of(given, SCHEMA), found or ItemFacts(), scope("a=b"), kind, Stamp("why"))
+    return compile_policy(given, rules_of(given, SCHEMA), found or ItemFacts(), scope("a=b"), kind, Stamp(Terms("why")))
 
 
 @pytest.mark.parametrize(

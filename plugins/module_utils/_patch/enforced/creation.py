@@ -118,22 +118,20 @@ def _in_memory(obj: Object, patch: Patch, kind: Kind, findings: ItemFacts) -> tu
     """Return the object without the patch and with it, and the steps between."""
     unpatched = State.of(Live.read(obj, patch.name))
     planned, values = unpatched.copy(), unpatched.values
-    edits = findings.still_apply(edits_of(patch, values, kind.schema), values)
+    edits = findings.still_apply(edits_of(patch.on(obj), values, kind.schema), values)
     return unpatched, planned, apply_edits(planned, edits)
 
 
 def check_create_only(view: OwnersView, patch: Patch, kind: Kind, findings: ItemFacts) -> None:
     """Raise for a conflict or a doubtful edit, which no update of this object can be tried for."""
     unpatched, planned, steps = _in_memory(view.obj, patch, kind, findings)
-    doubts.refuse_doubtful(
-        [step.edit for step in steps], patch.adds, unpatched.values, planned.values, view.patched_fields
-    )
+    doubts.refuse_doubtful([step.edit for step in steps], patch, unpatched.values, planned.values, view.patched_fields)
     conflicts.check(conflicts.find(unpatched, steps, planned.values), patch)
 
 
 def sample(kind: Kind, scope: Scope, rules: Sequence[Edit]) -> Object | None:
     """Return the least Pod or Job that the patch would act on, to try it before there is one."""
-    if not kind.facts.create_only or kind.facts.sealed_by:
+    if not kind.facts.is_always_sealed:
         return None
     items = [item for rule in rules for item in prefixes(rule.path) if is_container_list(item[:-1])]
     pod: Object = {"restartPolicy": "Never", "containers": [{"name": _NAME, "image": _NAME}]}
@@ -141,7 +139,8 @@ def sample(kind: Kind, scope: Scope, rules: Sequence[Edit]) -> Object | None:
         if isinstance(item, Key):
             pod.setdefault(str(field), []).append({**item.new_item(), "image": _NAME})
     labels = {term.key: (*term.values, _NAME)[0] for term in scope.labels if term.operator in (IN, EXISTS)}
-    metadata = {"name": scope.only(NAME) or _NAME, "namespace": scope.only(NAMESPACE) or "default", "labels": labels}
+    namespace = scope.only(NAMESPACE) or min(scope.namespaces, default="default")
+    metadata = {"name": scope.only(NAME) or _NAME, "namespace": namespace, "labels": labels}
     spec = pod if kind.name == "Pod" else {"template": {"spec": pod}}
     obj = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec}
     return obj if scope.matches(obj) else None

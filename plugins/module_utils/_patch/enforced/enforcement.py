@@ -12,7 +12,6 @@ from ..._fields.values import Object
 from ..ordinary.context import PatchContext
 from ..ordinary.targets import Target, TargetSet, key
 from ..policy.note import Header
-from ..policy.policy import Source
 from ..policy.scope import Scope
 from .policies import Policies
 from .prepare import Prepared, scope_of
@@ -52,7 +51,7 @@ class Enforcement:
     def remove_for(self, target: Target, obj: Object) -> None:
         """Remove the policies that act on one object, which has their note."""
         for name in self._found_for(target, obj):
-            scope = self._scope_of(name)
+            scope = self.policies.scope(name)
             if not (
                 name in self.policies.changes or self._is_within_task(name) or self._has_only_targets(scope, target)
             ):
@@ -105,11 +104,8 @@ class Enforcement:
         is_patched = now and has_header(now, target.patch.name, prepared.policy.source.header)
         return (before or prepared.objects.get(key(target))) if is_patched else None
 
-    def _scope_of(self, name: str) -> Scope:
-        return Source.read(next(iter(self.policies.found[name].values()))).scope
-
     def _is_within_task(self, name: str) -> bool:
-        return any(scope_of(each).contains(self._scope_of(name)) for each in self.target_sets)
+        return any(scope_of(each).contains(self.policies.scope(name)) for each in self.target_sets)
 
     def _has_only_targets(self, scope: Scope, target: Target) -> bool:
         """Say whether the task names each object that the policy acts on now."""
@@ -123,6 +119,6 @@ class Enforcement:
         return not self.context.client.list(target.resource, scope.only(NAMESPACE), keep=is_left_out)
 
     def _found_for(self, target: Target, obj: Object) -> list[str]:
-        scopes = {name: self._scope_of(name) for name in self.policies.found}
+        scopes = {name: self.policies.scope(name) for name in self.policies.found}
         group, plural = target.resource.group, target.resource.plural
         return [name for name, scope in scopes.items() if scope.is_of(group, plural) and scope.matches(obj)]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._errors import PatchworkError
-from ..._fields.content import annotations_of, content
+from ..._fields.content import annotations_of, content, is_being_deleted
 from ..._fields.values import Object, same
 from ..model import record
 from ..ordinary.rehearse import Planner
 from ..ordinary.targets import Target, key
 from ..plan import writes
 from ..plan.writes import Plan
-from ..policy import checks, note
+from ..policy import checks, collisions, note
 from ..policy.note import Header
 from ..policy.owners_view import OwnersView, describe_skipped, with_note
 from ..policy.rules import NotEnforceable
@@ -37,7 +37,7 @@ class PlannerChoice:
     def for_rollback(self, target: Target, obj: Object, before: Object | None) -> Planner:
         if any(note.is_on(each, self._spec.name) for each in (obj, before) if each):
             return NotedPlanner(self._enforcement, target, obj)
-        return Planner(self._enforcement.context, target, obj, checks.guard_of(obj, self._spec.name))
+        return Planner(self._enforcement.context, target, obj, collisions.guard_of(obj, self._spec.name))
 
     def api_version_of(self, obj: Object) -> str | None:
         kept = note.read(obj, self._spec.name) if self._spec.state == "absent" else None
@@ -48,7 +48,7 @@ class NotedPlanner(Planner):
     """This planner is for an object that has the patch's note, where the task does not enforce the patch."""
 
     def __init__(self, enforcement: Enforcement, target: Target, obj: Object) -> None:
-        super().__init__(enforcement.context, target, obj, checks.guard_of(obj, target.patch.name))
+        super().__init__(enforcement.context, target, obj, collisions.guard_of(obj, target.patch.name))
         self._enforcement, self._name = enforcement, target.patch.name
 
     def apply(self) -> Plan:
@@ -115,7 +115,7 @@ class EnforcingPlanner(NotedPlanner):
         enforcement, source, view = self._enforcement, prepared.policy.source, self._view()
         if prepared.refusal:
             raise PatchworkError("Not touched, because the policy was refused on another target.")
-        if prepare.is_being_deleted(self._obj):
+        if is_being_deleted(self._obj):
             return Plan(None, self._obj, msg="It is being deleted, so the policy leaves it alone.")
         rehearsal = prepared.rehearsals.get(key(self._target))
         is_current = view.is_current(source.header)
@@ -123,14 +123,15 @@ class EnforcingPlanner(NotedPlanner):
             rehearsal = prepare.rehearse(self._context, self._target, self._obj, source.findings)
         enforcement.policies.store(prepared.policy)
         is_new_policy = prepared.policy.name in enforcement.policies.changes
+        why_inactive = view.why_inactive if is_current or not rehearsal else rehearsal.why_inactive
         if is_current and (enforcement.check_mode or not is_new_policy):
-            return Plan(None, self._obj)
+            return Plan(None, self._obj, msg=why_inactive, is_inactive=bool(why_inactive))
         if enforcement.check_mode and rehearsal:
             plan = Plan(probe.touch(self._obj, self._name), writes.compose(view.obj, content(rehearsal.result), {}))
         else:
             plan = self._through_policy(prepared, view, None if is_current or not rehearsal else rehearsal.result)
-        if is_current or not rehearsal:
-            return plan
+        if is_current or why_inactive or not rehearsal:
+            return replace(plan, msg=why_inactive, is_inactive=bool(why_inactive))
         noted = note.read(plan.after or self._obj, self._name) or view.note
         left_out = [*view.too_old_for(source), *filter(None, [describe_skipped(noted) if noted else None])]
         said = [*view.no_longer_named(source.header), *rehearsal.warnings, *left_out]

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import threading
 import time
+from dataclasses import replace
 
 from ..._errors import ApiError, PatchworkError
 from ..._fields.content import annotations_of
@@ -14,7 +15,9 @@ from ..._fields.values import Object, same
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
 from ..model.record import UnreadableRecord
+from ..ordinary.targets import namespaces_with
 from ..policy.policy import BINDING, GROUP, LABEL, LATE, POLICY, ROLES, SOURCE, Policy, Role, Source
+from ..policy.scope import Scope
 from ..status import NO_POLICY, StoredPolicy
 
 CREATED, UPDATED, DELETED = "created", "updated", "deleted"
@@ -23,15 +26,16 @@ REFRESH_SECONDS = 1.5
 _PLURALS = {POLICY: "mutatingadmissionpolicies", BINDING: "mutatingadmissionpolicybindings"}
 _VERSIONS = {32: "v1alpha1", 33: "v1alpha1", 34: "v1beta1", 35: "v1beta1"}
 # These are the objects of one policy. A killed task can leave some of them.
-Pair = dict[Role, Object]
+Objects = dict[Role, Object]
 
 
 class Policies:
     def __init__(self, client: Client, patch_name: str | None, check_mode: bool) -> None:
         """With no `patch_name`, these are the policies of every patch, which can only be read."""
         self._client, self._patch_name, self._check_mode = client, patch_name or "", check_mode
-        self._now: dict[str, Pair] = {}  # of those that this task has changed
+        self._now: dict[str, Objects] = {}  # of those that this task has changed
         self._changed_at: float | None = None
+        self._namespaces_with = functools.cache(functools.partial(namespaces_with, client))
         self._lock = threading.RLock()
 
     @functools.cached_property
@@ -57,16 +61,16 @@ class Policies:
         )
 
     @functools.cached_property
-    def found(self) -> dict[str, Pair]:
+    def found(self) -> dict[str, Objects]:
         """Return the patch's policies by name, as they were before the task changed any."""
-        pairs: dict[str, Pair] = {}
+        by_name: dict[str, Objects] = {}
         for kind in _PLURALS if self.api_version else ():
             for obj in self._list(
                 kind, f"{LABEL}={self._patch_name}" if self._patch_name else LABEL, not self._patch_name
             ):
                 name = obj["metadata"]["name"]
-                pairs.setdefault(name.removesuffix(LATE), {})[Role(kind, LATE * name.endswith(LATE))] = obj
-        return pairs
+                by_name.setdefault(name.removesuffix(LATE), {})[Role(kind, LATE * name.endswith(LATE))] = obj
+        return by_name
 
     def may_be_listed(self) -> bool:
         try:
@@ -77,16 +81,21 @@ class Policies:
             return False
 
     def as_found(self) -> list[StoredPolicy] | None:
-        """Return what a patch's status needs to know of each, or None if the user may not list them."""
-        return list(map(self._stored, self.found, self.found.values())) if self.may_be_listed() else None
-
-    def _stored(self, name: str, pair: Pair) -> StoredPolicy:
+        """Return what a patch's status needs to know of each, or None if the user may not list them or namespaces."""
         try:
-            source = _source_of(pair)
+            return list(map(self._stored, self.found, self.found.values()))
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return None
+
+    def _stored(self, name: str, objects: Objects) -> StoredPolicy:
+        try:
+            source = self._with_namespaces(_source_of(objects))
         except UnreadableRecord as error:
             return StoredPolicy(name, None, error.msg)
         kind, api_version = source.header.kind, source.header.api_version
-        if not _is_complete(pair):
+        if not set(source.roles) <= set(objects):
             return StoredPolicy(name, source, NO_POLICY)
         with contextlib.suppress(ApiError):  # An API that is down has no object to judge.
             if not any(each.kind == kind for each in self._client.discovery.resources(api_version, attempts=1)):
@@ -95,22 +104,32 @@ class Policies:
         return StoredPolicy(name, source)
 
     def source(self, name: str) -> Source | None:
-        pair = self.found.get(name)
-        return _source_of(pair) if pair else None
+        objects = self.found.get(name)
+        return self._with_namespaces(_source_of(objects)) if objects else None
+
+    def scope(self, name: str) -> Scope:
+        return self._with_namespaces(_source_of(self.found[name])).scope
 
     def all_sources(self) -> list[Source]:
         """Return what the policies of every patch were made from."""
-        return list(map(Source.read, self._list(POLICY, LABEL, metadata_only=True)))
+        return [self._with_namespaces(Source.read(it)) for it in self._list(POLICY, LABEL, metadata_only=True)]
+
+    def _with_namespaces(self, source: Source) -> Source:
+        labels = source.scope.namespace_selector
+        return (
+            replace(source, scope=replace(source.scope, namespaces=self._namespaces_with(labels))) if labels else source
+        )
 
     def is_bound(self, name: str) -> bool:
-        return _is_complete(self._pair(name))
+        objects = self._objects(name)
+        return bool(objects) and set(_source_of(objects).roles) <= set(objects)
 
     @property
     def changes(self) -> dict[str, str]:
         """Return what the task has done to each policy, all in all."""
         return {
-            name: DELETED if not pair else UPDATED if name in self.found else CREATED
-            for name, pair in sorted(self._now.items())
+            name: DELETED if not objects else UPDATED if name in self.found else CREATED
+            for name, objects in sorted(self._now.items())
             if self._differing(name, self.found.get(name, {}))
         }
 
@@ -129,23 +148,27 @@ class Policies:
     def restore(self, name: str) -> None:
         self._change(name, self.found.get(name, {}))
 
+    def forget_changes(self) -> None:
+        """Drop what check mode has predicted, as a real run would stop before it."""
+        self._now.clear()
+
     def await_refresh(self) -> None:
         """Wait for what no dry run can show: other API servers, and a policy that has no object yet."""
         if self._changed_at is not None:
             time.sleep(max(0, self._changed_at + REFRESH_SECONDS - time.monotonic()))
 
-    def _pair(self, name: str) -> Pair:
+    def _objects(self, name: str) -> Objects:
         return self._now.get(name, self.found.get(name, {}))
 
-    def _differing(self, name: str, wanted: Pair) -> list[Role]:
+    def _differing(self, name: str, wanted: Objects) -> list[Role]:
         """Return the objects to write, in their order."""
         roles = ROLES if wanted else reversed(ROLES)
-        return [role for role in roles if not same(_essence(self._pair(name).get(role)), _essence(wanted.get(role)))]
+        return [role for role in roles if not same(_essence(self._objects(name).get(role)), _essence(wanted.get(role)))]
 
-    def _change(self, name: str, wanted: Pair) -> None:
+    def _change(self, name: str, wanted: Objects) -> None:
         with self._lock:
             for role in self._differing(name, wanted):
-                others = {other: obj for other, obj in self._pair(name).items() if other != role}
+                others = {other: obj for other, obj in self._objects(name).items() if other != role}
                 after = {**others, role: wanted[role]} if role in wanted else others
                 try:
                     if not (self._check_mode and wanted):
@@ -159,7 +182,7 @@ class Policies:
 
     def _send(self, role: Role, name: str, wanted: Object | None, dry_run: bool) -> None:
         resource, manager = self._resource(role.kind), MANAGER_PREFIX + self._patch_name
-        stored, name = self._pair(name).get(role), name + role.suffix
+        stored, name = self._objects(name).get(role), name + role.suffix
         if wanted is None:
             self._client.delete(resource, name, dry_run=dry_run)
             return
@@ -187,12 +210,8 @@ class Policies:
             raise
 
 
-def _is_complete(pair: Pair) -> bool:
-    return bool(pair) and all(role in pair for role in _source_of(pair).roles)
-
-
-def _source_of(pair: Pair) -> Source:
-    return Source.read(pair.get(Role(POLICY)) or next(iter(pair.values())))
+def _source_of(objects: Objects) -> Source:
+    return Source.read(objects.get(Role(POLICY)) or next(iter(objects.values())))
 
 
 def listed(changes: dict[str, str]) -> list[Object]:

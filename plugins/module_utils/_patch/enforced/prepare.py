@@ -9,18 +9,23 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ..._errors import PatchworkError, Unreachable
+from ..._fields.content import is_being_deleted
 from ..._fields.document import Document
 from ..._fields.schema import Schema
+from ..._fields.selectors import label_terms
 from ..._fields.values import Object
 from ..._kube.discovery import Resource
 from ..._kube.pool import CONCURRENCY
-from ..model.record import Stamp
+from ..model.conditions import why_inactive
+from ..model.terms import Stamp
 from ..ordinary import refusals
 from ..ordinary.context import PatchContext
 from ..ordinary.outage import Outage
 from ..ordinary.targets import Target, TargetSet
-from ..policy import checks, findings, harm, matching
+from ..policy import checks, collisions, findings, harm, matching
+from ..policy.activity import why_not_wanted
 from ..policy.assembly import Kind, compile_policy
+from ..policy.conditions import path_of
 from ..policy.findings import ItemFacts
 from ..policy.owners_view import OwnersView
 from ..policy.policy import Policy
@@ -54,16 +59,16 @@ class Prepared:
 
 def scope_of(targets: TargetSet) -> Scope:
     resource, chosen = targets.resource, targets.selection
-    return Scope.of(resource.group, resource.plural, chosen.namespace, chosen.name, chosen.labels, chosen.fields)
-
-
-def is_being_deleted(obj: Object) -> bool:
-    """Say whether the object is on its way out, so that no policy acts on it."""
-    return bool(obj["metadata"].get("deletionTimestamp"))
+    scope = Scope.of(resource.group, resource.plural, chosen.namespace, chosen.name, chosen.labels, chosen.fields)
+    of_namespaces = frozenset(label_terms(chosen.namespace_labels or ""))
+    return replace(scope, namespace_labels=of_namespaces, namespaces=chosen.namespaces)
 
 
 def rehearse(context: PatchContext, target: Target, obj: Object, found: ItemFacts) -> Rehearsal:
-    planner = UnpatchedPlanner(context, target, obj, OwnersView.of(obj, target.patch.name, context.releases.read))
+    patch, view = target.patch, OwnersView.of(obj, target.patch.name, context.releases.read)
+    if why := why_not_wanted(obj, patch.name, patch.terms.only_while, context.releases.read):
+        return Rehearsal(obj["metadata"]["resourceVersion"], view.obj, [], [], [], why)
+    planner = UnpatchedPlanner(context, target, obj, view, is_enforced=True)
     with planner.explaining_refusals():
         return planner.rehearsal(found)
 
@@ -115,7 +120,9 @@ class Preparer:
     def prepare(self, objects: Mapping[str, Object], warn: Callable[[str], None]) -> Prepared:
         """Compile and rehearse the policy. `objects` are the targets that exist, by key."""
         stored, others = list(objects.values()), self._policies.all_sources()
-        for warning in checks.against_other_policies(self._patch.name, self._scope, self._rules, stored, others):
+        reads = [path_of(condition, self._kind.schema) for condition in self._patch.terms.only_while]
+        collisions.refuse_hidden_by_records(self._patch.name, reads, stored)
+        for warning in collisions.against_other_policies(self._patch, self._scope, self._rules, reads, stored, others):
             warn(warning)
         with self._saying_how_to_end():
             prepared = self._prepared({key: obj for key, obj in objects.items() if not is_being_deleted(obj)})
@@ -147,9 +154,12 @@ class Preparer:
         return _each(objects, lambda obj: OwnersView.of(obj, self._patch.name, self._context.releases.read, as_new))
 
     def _creation(self, views: Iterable[OwnersView]) -> Creation | None:
-        models = (view.obj for view in views if not (view.note and view.note.skipped))
-        model = next(models, None) or creation.sample(self._kind, self._scope, self._rules)
+        models = sorted((it.obj for it in views if not (it.note and it.note.skipped)), key=self._is_inactive_on)
+        model = next(iter(models), None) or creation.sample(self._kind, self._scope, self._rules)
         return Creation(self._context, self._targets, self._kind, self._scope, model) if model else None
+
+    def _is_inactive_on(self, unpatched: Object) -> bool:
+        return bool(why_inactive(self._patch.terms.only_while, Document(unpatched)))
 
     def _warnings(self, prepared: Prepared) -> Iterator[str]:
         if "scale" in self._targets.resource.subresources and any(rule.path[-1] == "replicas" for rule in self._rules):
@@ -158,7 +168,7 @@ class Preparer:
                 "replicas. The next other write sets the patch's number again."
             )
         trial = prepared.creation
-        needs_trial = prepared.policy.source.header.create_only and not self._kind.facts.sealed_by
+        needs_trial = prepared.policy.source.header.create_only and self._kind.facts.is_always_sealed
         if not prepared.objects and (not trial or trial.hindrance):
             yield f"The patch has no object yet, so its policy for {self._scope} could not be tried."
         elif needs_trial and trial and trial.hindrance:
@@ -176,12 +186,14 @@ class Preparer:
     ) -> tuple[Policy, dict[str, Rehearsal]]:
         draft = self._compiled(found, Stamp())  # Its refusals say more than a rehearsal's.
         if draft.source.header.create_only:
-            _each(views, lambda view: creation.check_create_only(view, self._patch, self._kind, found))
+            sealed = {key: it for key, it in views.items() if self._kind.facts.is_sealed(it.obj)}
+            wanted = {key: view for key, view in sealed.items() if not self._is_inactive_on(view.obj)}
+            _each(wanted, lambda view: creation.check_create_only(view, self._patch, self._kind, found))
         rehearsals = self._rehearsed(objects, found)
         edits = [edit for rehearsal in rehearsals.values() for edit in rehearsal.edits]
         edits += trial.rehearse(found) if trial else []
         found = replace(found, stored_as=findings.stored_as(self._rules, edits, bool(objects)))
-        return self._compiled(found, self._context.stamp(self._patch.reason)), rehearsals
+        return self._compiled(found, self._context.stamp(self._patch.terms)), rehearsals
 
     def _unchanged_policy(self, free_labels: controllers.Labels) -> Policy | None:
         """Compile a repeat from what the first run found, whatever the owner has dropped since."""
@@ -194,7 +206,7 @@ class Preparer:
         stamp, found = earlier.header.stamp, earlier.findings
         found = replace(found, free_labels=found.free_labels | free_labels)
         return self._compiled(
-            found, stamp if stamp.reason == self._patch.reason else self._context.stamp(self._patch.reason)
+            found, stamp if stamp.terms == self._patch.terms else self._context.stamp(self._patch.terms)
         )
 
     def _compiled(self, found: ItemFacts, stamp: Stamp) -> Policy:

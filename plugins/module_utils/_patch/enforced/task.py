@@ -30,7 +30,7 @@ def begin(enforcement: Enforcement, spec: PatchSpec, found: Found, warn: Callabl
     enforcement.policies.require_api()
     preparers = [Preparer(enforcement.context, enforcement.policies, each) for each in target_sets]
     for each, preparer in zip(target_sets, preparers):
-        own = [target for target in targets if target.patch is each.patch]
+        own = [target for target in targets if target.patch is each.patch and target.resource == each.resource]
         for target in own:
             try:
                 known[key(target)] = _existing(enforcement, target, known, spec)
@@ -166,7 +166,7 @@ def _strays(enforcement: Enforcement, targets: TargetSet) -> Iterator[Target]:
         target = targets.target(obj["metadata"].get("namespace"), obj["metadata"]["name"])
         return target if note.policy_of(obj, name) in names else None
 
-    if selection.labels or selection.fields:
+    if selection.has_selector:
         unselected = Selection(namespace=selection.namespace, all_namespaces=selection.all_namespaces)
         yield from list_selected(
             enforcement.context.client, targets.resource, unselected, keep=noted, metadata_only=True

@@ -16,7 +16,7 @@ from ..ordinary.targets import Target
 from ..plan import dropped, warnings, writes
 from ..plan.conflicts import Conflict
 from ..plan.writes import Plan, Write
-from ..policy import checks, kinds
+from ..policy import checks, collisions, kinds
 from ..policy.findings import ItemFacts
 from ..policy.owners_view import OwnersView
 
@@ -32,13 +32,16 @@ class Rehearsal:
     edits: list[Edit]
     conflicts: list[Conflict]
     warnings: list[str]
+    why_inactive: str = ""
 
 
 class UnpatchedPlanner(Planner):
     """Every write starts with the operations that lead from the stored object to the owner's view."""
 
-    def __init__(self, context: PatchContext, target: Target, stored: Object, view: OwnersView) -> None:
-        super().__init__(context, target, view.obj, checks.guard_of(stored, target.patch.name))
+    def __init__(
+        self, context: PatchContext, target: Target, stored: Object, view: OwnersView, is_enforced: bool = False
+    ) -> None:
+        super().__init__(context, target, view.obj, collisions.guard_of(stored, target.patch.name, is_enforced))
         self._stored, self._view = stored, view
         self._already_on = set(view.patched_fields)
 

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..._errors import PatchworkError, not_a_string
 from ..._fields import flags
-from ..._fields.flags import Flag, FlagName
+from ..._fields.flags import Flag, FlagName, ListEntry
 from ..._fields.items import Items
 from ..._fields.paths import ItemSegment, Path
 from ..._fields.rendering import render
 from ..._fields.segments import Value
+from ..._fields.text import COMMAS, Text
 from .edits import Edit, EnsureItem, SetField
 from .list_items import followers, refuse_repeats
 
 
-def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic: Path) -> Iterator[Edit]:
+def edits_of(
+    words: list[Any], by_name: bool, present: Items, path: Path, atomic: Path, list_flags: Collection[str] = ()
+) -> Iterator[Edit]:
     """Return the edits of a command line. `by_name` replaces a flag's value, and otherwise it may repeat."""
     for position, word in enumerate(words):
         if not isinstance(word, str):
@@ -31,7 +35,12 @@ def edits_of(words: list[Any], by_name: bool, present: Items, path: Path, atomic
     # The order of flags means nothing, but a flag may have to stand ahead of a subcommand.
     subcommands = {each for each in segments if isinstance(each, Flag) and not flags.is_flag(each.words[0])}
     for index, (segment, before) in enumerate(zip(segments, followers(segments, subcommands, present))):
-        if isinstance(segment, FlagName):
+        if isinstance(segment, FlagName) and segment.name in list_flags:
+            _refuse_repeated(segment, present, path)
+            for edit in _list_entries(entries[index], segment, present, path):
+                yield replace(edit, atomic=atomic, before=before)
+        elif isinstance(segment, FlagName):
+            _refuse_repeated(segment, present, path)
             entry = _replacement(list(entries[index]), segment, present, path)
             yield SetField((*path, segment), entry, atomic, before=before)
         else:
@@ -50,13 +59,32 @@ def refuse_removed_flags(removals: Iterable[Edit], named: Iterable[Edit]) -> Non
             )
 
 
-def _replacement(entry: list[str], flag: FlagName, present: Items, path: Path) -> list[str]:
-    """Return the words to write. Those of the object stay where they mean the same."""
+def _list_entries(words: Sequence[str], flag: FlagName, present: Items, path: Path) -> Iterator[Edit]:
+    """Yield an edit for each entry in the flag's value."""
+    place, entries = flag.find(present), [entry.strip() for entry in flags.list_entries(words) if entry.strip()]
+    if not entries:
+        raise PatchworkError(
+            f"{flag.name} is in list_flags, and has no entry. Write it like {flag.name}=A=true,B=false."
+        )
+    theirs, inside = Items(flags.list_entries(present.values[place]) if place else []), (*path, flag, Text(COMMAS))
+    segments: list[ItemSegment] = [ListEntry(flags.key_of(entry)) for entry in entries]
+    refuse_repeats(segments, inside, ())
+    for entry in entries:
+        if len((segment := ListEntry(flags.key_of(entry))).matches(theirs)) > 1:
+            raise PatchworkError(f"{render(inside)} has {segment.key} twice. Replace its value, without list_flags.")
+        yield SetField((*inside, segment), entry)
+
+
+def _refuse_repeated(flag: FlagName, present: Items, path: Path) -> None:
     if len(flag.starts(present)) > 1:
         raise PatchworkError(
             f"{render(path)} has {flag.name} more than once, so by: [flag] cannot tell which one to replace. "
             f"Leave by out to add another, and list any that must go in remove, as {render(path)}/=<flag and value>."
         )
+
+
+def _replacement(entry: list[str], flag: FlagName, present: Items, path: Path) -> list[str]:
+    """Return the words to write. Those of the object stay where they mean the same."""
     if (place := flag.find(present)) is None:
         return entry
     found: list[str] = present.values[place]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._errors import PatchworkError
@@ -11,12 +11,13 @@ from ..._fields import flags
 from ..._fields.document import Document
 from ..._fields.paths import ItemSegment, Path, PathSet, texts_on
 from ..._fields.rendering import render
-from ..._fields.segments import Key, Value
+from ..._fields.segments import Key, Value, segment_like
 from ..._fields.shape import Shape
 from ..._fields.text import LINES, Text
 from ..._fields.values import ABSENT, Object, is_scalar
 from ..._text.values import same as reads_the_same
-from . import command_lines, texts, wildcards
+from . import command_lines, operations, texts, wildcards
+from .difference import Difference
 from .edits import Edit, EnsureEmpty, EnsureItem, SetField
 from .intent import Patch
 from .layout import Layout
@@ -33,9 +34,14 @@ def edits_of(patch: Patch, base: Document, shape: Shape) -> list[Edit]:
         rest.set(removal.path, ABSENT)
     reader = _Reader(Layout(patch), base, rest, shape)
     named = list(reader.children(patch.body, _Cursor()))
+    if patch.operations:
+        result = operations.applied(patch.operations, base.root)
+        changes = list(Difference(shape, reader.new_value).between(base.root, result))
+        return [*changes, *wildcards.not_overruled(patch.images.edits(base), changes)]
     outright = [*removals, *named]
     removals = [*removals, *wildcards.not_overruled(removals_from_every_item, outright)]
     named += wildcards.not_overruled(reader.for_every_item, outright)
+    named += wildcards.not_overruled(patch.images.edits(rest), [*removals, *named])
 
     paths, values = (PathSet(edit.path for edit in named if isinstance(edit, kind)) for kind in (Edit, SetField))
     for removal in removals:
@@ -67,6 +73,10 @@ class _Reader:
         for name, child in value.items():
             if name not in keys:
                 yield from self._field(child, at.child(name, name))
+
+    def new_value(self, value: Any, path: Path, atomic: Path) -> Iterator[Edit]:
+        """Yield the edits of a value that is no part of the definition."""
+        return self._value(value, _Cursor(path, ("",), atomic))
 
     def _field(self, value: Any, at: _Cursor) -> Iterator[Edit]:
         merge = self._layout.texts.get(at.place)
@@ -107,7 +117,11 @@ class _Reader:
         by_flag = keys == BY_FLAG and all(map(is_scalar, items))
         if by_flag or (not keys and flags.is_command_line(items + self._base.items_at(at.path).values)):
             present = self._after_removals.items_at(at.path)
-            yield from command_lines.edits_of(items, by_flag, present, at.path, at.atomic)
+            merge = self._layout.lists.get(at.place)
+            edits = command_lines.edits_of(
+                items, by_flag, present, at.path, at.atomic, merge.list_flags if merge else ()
+            )
+            yield from self._placed(edits, at)
         elif keys or at.place not in self._layout.for_every_item:
             yield from self._items(items, keys, at)
         elif all(_has_keys(item, ("name",)) for item in items):
@@ -124,11 +138,24 @@ class _Reader:
         segments = [self._segment(items[index], index, keys, at) for index in indexes]
         refuse_repeats(segments, at.path, at.atomic)
         present = self._after_removals.items_at(at.path)
+        edits: list[Edit] = []
         for index, segment, before in zip(indexes, segments, followers(segments, set(segments), present)):
             if wildcards.is_every_container((*at.place, index), items[index]):
                 self._every_container(items[index], index, at)
             else:
-                yield from self._item(items[index], at.child(segment, index), before)
+                edits += self._item(items[index], at.child(segment, index), before)
+        yield from self._placed(edits, at)
+
+    def _placed(self, edits: Iterable[Edit], at: _Cursor) -> Iterator[Edit]:
+        """With `at: start`, have each new item of this list go ahead of the first that it has."""
+        merge, present = self._layout.lists.get(at.place), self._after_removals.items_at(at.path)
+        if not (merge and merge.is_at_start):
+            return iter(edits)
+        edits, length = list(edits), len(at.path)
+        model = edits[0].path[length] if edits else None
+        first = segment_like(model, present.values[0]) if present.values else None
+        is_item = (len(edit.path) == length + 1 or isinstance(edit.path[length + 1], Text) for edit in edits)
+        return (replace(edit, before=first, is_first=True) if flag else edit for edit, flag in zip(edits, is_item))
 
     def _item(self, item: Any, at: _Cursor, before: ItemSegment | None = None) -> Iterator[Edit]:
         segment = at.path[-1]

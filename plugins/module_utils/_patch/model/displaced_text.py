@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from ..._fields.document import Document, span
 from ..._fields.paths import Path, PathSet, texts_on
-from ..._fields.text import LINES, Text
 from ..._fields.values import ABSENT, UNREADABLE, Object, same
 from ..._text.errors import TextError
 from ..._text.excerpts import EntryPath, Excerpt, Source
@@ -119,9 +118,9 @@ def _ordered(keys: list[str], returned: dict[str, Excerpt]) -> list[str]:
 
 
 def _text_of(path: Path) -> Path:
-    """Return the innermost text that the path leads into, unless that is one of lines."""
+    """Return the innermost text that the path leads into, if that is YAML or JSON."""
     text = next(reversed(texts_on(path[:-1])), ())
-    return () if text[-1:] == (Text(LINES),) else text
+    return text if text and getattr(text[-1], "is_nested", False) else ()
 
 
 def _entry_path(path: Path, values: Document) -> EntryPath:

@@ -34,6 +34,7 @@ class Edit:
     # Another patch made this edit and was undone. It stays because this patch builds on it.
     inherited: bool = False
     before: ItemSegment | None = None  # the item that a new one goes ahead of
+    is_first: bool = False  # A new item goes ahead of all that its list has.
 
     leads_to_others: ClassVar[bool] = False  # whether further edits may go on inside it
 
@@ -43,9 +44,9 @@ class Edit:
         return self.atomic or self.path
 
     @property
-    def identity(self) -> tuple[type, Path]:
+    def identity(self) -> tuple[type, Path, bool]:
         """Return what is equal for edits that differ at most in their value."""
-        return type(self), self.path
+        return type(self), self.path, self.is_first
 
     def holds(self, values: Document) -> bool:
         current = values.get(self.path)
@@ -122,6 +123,11 @@ class SideEffect(Edit):
 @dataclass(frozen=True)
 class Correction(Edit):
     """Reverting the other edits leaves `value` here, where something else had been."""
+
+
+@dataclass(frozen=True)
+class RewriteImage(Edit):
+    """This is a rule of a policy. It gives a container's image the name that the patch's `images` make of it."""
 
 
 # The kinds of edit that a task can ask for.

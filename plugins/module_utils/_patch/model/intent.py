@@ -8,7 +8,7 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._errors import PatchworkError, not_a_string
@@ -16,11 +16,16 @@ from ..._fields.content import RECORD_PREFIX, SERVER_METADATA, content, is_bookk
 from ..._fields.document import Document
 from ..._fields.ownership import MANAGER_PREFIX
 from ..._fields.paths import PathSet, without_items
-from ..._fields.pointer import EVERY, Pointer, is_position, selector
+from ..._fields.pointer import EVERY, Pointer, is_image, is_position, selector
 from ..._fields.rendering import render_in
 from ..._fields.values import ABSENT, Object, canonical, walk
 from . import wildcards
+from .conditions import refuse_secret_values
+from .images import Images
 from .merges import Merge
+from .operations import Operation, refuse_leaks
+from .step_format import without_empty
+from .terms import Terms
 
 FORCE_ANNOTATION = "pulumi.com/patchForce"
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
@@ -37,8 +42,10 @@ class Patch:
     removes: tuple[Pointer, ...] = ()
     force: bool = False
     force_from: tuple[str, ...] = ()  # where it is given, only these managers' fields may be taken
-    reason: str | None = None
+    terms: Terms = field(default_factory=Terms)
     adds: tuple[Pointer, ...] = ()  # These list items are meant to be new.
+    images: Images = field(default_factory=Images)
+    operations: tuple[Operation, ...] = ()  # These stand in place of a body.
     secret_backup: bool = True
     succeeds: Mapping[str, str] = field(default_factory=dict)  # This has its earlier name, by the key of a target.
 
@@ -46,15 +53,44 @@ class Patch:
     def manager(self) -> str:
         return MANAGER_PREFIX + self.name
 
+    @property
+    def is_empty(self) -> bool:
+        """Say whether it asks for nothing, as an undo does."""
+        return not (self.body or self.removes or self.images or self.operations)
+
+    @property
+    def has_only_images(self) -> bool:
+        return bool(self.images) and not (self.body or self.removes or self.operations)
+
+    @functools.cached_property
+    def dry_run_record(self) -> str:
+        """Return what stands for the record in a dry run. Like that, it tells a policy which images the patch sets."""
+        images = [{"path": ["image"], "value": value} for path, value in walk(self.body) if is_image(path)]
+        return canonical(without_empty(edits=images))
+
+    def on(self, obj: Object) -> Patch:
+        """Return the patch for one object, whose other patches may have set some of its images."""
+        return replace(self, images=self.images.on(obj, self.name)) if self.images else self
+
+    @property
+    def pointers(self) -> list[Pointer]:
+        """Return the pointers that lead into the object, and may go through its texts."""
+        return [*self.removes, *(condition.pointer for condition in self.terms.only_while)]
+
     @functools.cached_property
     def digest(self) -> str:
         merges = [merge.intent for merge in self.merges]
         adds = [[pointer.text for pointer in self.adds]] if self.adds else []
-        text = canonical([self.body, merges, [pointer.text for pointer in self.removes], *adds])
+        others = without_empty(images=self.images.dump(), operations=[each.dump() for each in self.operations])
+        text = canonical(
+            [self.body, merges, [pointer.text for pointer in self.removes], *adds, *filter(None, [others])]
+        )
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
     def digest_on(self, obj: Object) -> str | None:
         """Return a digest that is equal where the patch gives the same edits, which a `*` makes depend on `obj`."""
+        if any(operation.op in ("test", "copy") for operation in self.operations):
+            return None
         if not self._wildcard_lists:
             return self.digest
         has_lists_out_of_sight = any(merge.format for merge in self.merges)
@@ -69,13 +105,14 @@ class Patch:
         """Return the paths of what it sets and removes, without their list items, for a rough comparison."""
         values = (path for path, value in walk(self.body) if not (value and isinstance(value, (dict, list))))
         paths = [path for path in values if path[-1] != "name" or not isinstance(path[-2:][0], int)]
-        for pointer in self.removes:
-            paths.append(tuple(it for it in pointer.tokens if not (it == EVERY or "=" in it or is_position(it))))
+        for pointer in (*self.removes, *(each for operation in self.operations for each in operation.changed)):
+            names = (it for it in pointer.tokens if not (it in (EVERY, "-") or "=" in it or is_position(it)))
+            paths.append(tuple(names))
         return PathSet(map(without_items, paths))
 
     def outside_texts(self, pointer: Pointer) -> Pointer:
         """Return the pointer as far as the server's schema goes."""
-        strings = [merge.pointer for merge in self.merges if merge.format and merge.pointer.leads_to(pointer)]
+        strings = [merge.pointer for merge in self.merges if merge.opens_texts and merge.pointer.leads_to(pointer)]
         return min(strings, key=lambda string: len(string.tokens), default=pointer)
 
     @functools.cached_property
@@ -100,6 +137,9 @@ def check_name(name: str) -> None:
 def check_pointers(patch: Patch, secret: bool) -> None:
     for pointer in patch.removes:
         _check_removal(pointer, secret)
+    if secret:
+        refuse_secret_values(patch.terms.only_while)
+        refuse_leaks(patch.operations)
     for merge in patch.merges:
         if secret and merge.format:
             raise PatchworkError(
@@ -111,7 +151,7 @@ def check_pointers(patch: Patch, secret: bool) -> None:
 def check_merges(patches: list[Patch]) -> None:
     """Refuse a merge that no document uses. They go by position, as a conversion may have changed their pointers."""
     for merges in zip(*(patch.merges for patch in patches)):
-        uses = [merge.is_used_by(patch.body, patch.removes) for merge, patch in zip(merges, patches)]
+        uses = [merge.is_used_by(patch.body, patch.pointers) for merge, patch in zip(merges, patches)]
         if not any(uses):
             raise PatchworkError(
                 f"merge names {merges[0].pointer.text}, where the definition has nothing. Correct the path."

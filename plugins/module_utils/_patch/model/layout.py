@@ -16,6 +16,7 @@ class Layout:
         self.by_position: dict[Path, set[int]] = {}  # the lists whose items a merge path picks by position
         self.for_every_item: set[Path] = set()  # the lists that a merge path goes through with `*`
         self.texts: dict[Path, Merge] = {}
+        self.lists: dict[Path, Merge] = {}  # These have `list_flags` or `at`.
         for place in wildcards.container_places(patch.body):
             self.merged.update(dict.fromkeys((place[:length] for length in range(len(place))), ()))
             self.merged[place[:-1]] = ("name",)
@@ -35,5 +36,7 @@ class Layout:
             elif is_item and token == EVERY:
                 self.for_every_item.add(parent)
         self.merged[place] = merge.by or self.merged.get(place, ())
+        if merge.list_flags or merge.is_at_start:
+            self.lists[place] = merge
         if merge.format:
             self.texts[place] = merge

@@ -11,28 +11,24 @@ from ..._fields.paths import Path
 from ..._fields.rendering import render
 from ..._fields.segments import Key
 from ..._fields.values import Object, is_scalar, walk
+from . import operations
 from .intent import Patch
 
-_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
 
 
 def refuse_json_patch(documents: list[Object]) -> None:
-    operations = [document for document in documents if _is_operation(document)]
-    if not operations:
+    if not any(map(_is_operation, documents)):
         return
-    removed = [operation["path"] for operation in operations if operation["op"] == "remove"]
     raise PatchworkError(
         "The definition is a JSON Patch (RFC 6902), and it must be part of an object, such as {spec: {replicas: 2}}. "
-        "Write the values of add and replace in their places in the object, and list in merge each list that is to "
-        "keep its other items. List the paths to delete in the option remove"
-        + (f": {', '.join(removed)}." if removed else ".")
+        "Give the operations as json_patch instead, and the target in kind and name."
     )
 
 
 def _is_operation(document: Object) -> bool:
     has_only_its_fields = set(document) <= {"op", "path", "value", "from"}
-    return has_only_its_fields and document.get("op") in _OPERATIONS and isinstance(document.get("path"), str)
+    return has_only_its_fields and document.get("op") in operations.NAMES and isinstance(document.get("path"), str)
 
 
 def directive_in(patch: Patch) -> Path | None:

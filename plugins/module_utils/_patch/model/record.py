@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..._errors import PatchworkError
 from ..._fields.content import RECORD_PREFIX, annotations_of
@@ -21,6 +21,7 @@ from .displaced_text import Displaced
 from .edits import NAMED, Edit
 from .step_format import dump_owners, dump_step, read_owners, read_step, typed, without_empty
 from .steps import Step
+from .terms import STAMP_KEYS, Stamp
 
 FORMAT = 3
 # What this release can act on, of all that a record may list in `needs`.
@@ -31,14 +32,6 @@ _KEYS = (
     *("format", "apiVersion", "kind", "name", "order", "digest", "created", "owed", "undone"),
     *("seen", "backup", "edits", "excerpts", "packed"),
 )
-
-
-class Stamp(NamedTuple):
-    """A stamp says why a patch was last written, by whom, and when."""
-
-    reason: str | None = None
-    by: str | None = None
-    at: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,13 +54,13 @@ class Record:
         """Return the edits that the task asked for."""
         return [step.edit for step in self.steps if isinstance(step.edit, NAMED) and not step.edit.inherited]
 
-    @property
+    @functools.cached_property
     def stamp(self) -> Stamp:
-        return Stamp(*(value if isinstance(value := self.notes.get(name), str) else None for name in Stamp._fields))
+        return Stamp.read(self.notes)
 
     def stamped(self, stamp: Stamp) -> Record:
-        others = {name: value for name, value in self.notes.items() if name not in Stamp._fields}
-        return replace(self, notes={**without_empty(**stamp._asdict()), **others})
+        others = {name: value for name, value in self.notes.items() if name not in STAMP_KEYS}
+        return replace(self, notes={**stamp.dump(), **others})
 
 
 class UnreadableRecord(PatchworkError):

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..._fields.blocks import Block
-from ..._fields.flags import Flag, FlagName
+from ..._fields.flags import Flag, FlagName, ListEntry
 from ..._fields.ownership import OwnedField, Owner
 from ..._fields.paths import Path, Segment, within
 from ..._fields.placement import Position
 from ..._fields.sections import Section
 from ..._fields.segments import Key, UnkeyedItem, Value
-from ..._fields.text import FORMATS, Text
+from ..._fields.text import COMMAS, FORMATS, Text
 from ..._fields.values import ABSENT, HIDDEN, Object, canonical, is_scalar
 from ..._redact import holds_secret_values, is_secret
 from . import parts
@@ -65,6 +66,7 @@ def dump_step(step: Step, obj: Object) -> Object:
             revive=isinstance(edit, RemoveField) and edit.recreate_parent,
             introduced=isinstance(edit, EnsureItem) and edit.introduced,
             inherited=edit.inherited,
+            first=edit.is_first,
             owners=dump_owners(step.taken_from if isinstance(step, Changed) else step.shared_with),
         ),
     }
@@ -96,6 +98,7 @@ def _dump_was(step: Changed, hidden: bool) -> Object:
 
 def read_step(data: Object) -> Step:
     edit, owners = _read_edit(data), read_owners(data.get("owners", []))
+    edit = replace(edit, is_first=True) if data.get("first") else edit
     if data.get("found"):
         return AlreadyThere(edit, owners)
     position = None
@@ -148,6 +151,8 @@ def _dump_segment(segment: Segment) -> Any:
         return ["flag", *segment.words]
     if isinstance(segment, FlagName):
         return ["flagName", *segment]
+    if isinstance(segment, ListEntry):
+        return ["listEntry", segment.key]
     if isinstance(segment, Block):
         return ["block", *(segment[:5] if segment.within is None else segment)]
     return ["text", segment.format] if isinstance(segment, Text) else segment
@@ -179,9 +184,11 @@ def _read_segment(data: Any) -> Segment:
     if tag == "flagName":
         name, nth = rest
         return FlagName(typed(name, str), _count(nth))
+    if tag == "listEntry":
+        return ListEntry(typed(rest[0], str))
     if tag == "block":
         return _read_block(*rest)
-    if tag == "text" and rest[0] in FORMATS:
+    if tag == "text" and rest[0] in (*FORMATS, COMMAS):
         return Text(rest[0])
     raise ValueError
 

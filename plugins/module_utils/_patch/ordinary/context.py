@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import threading
 import time
@@ -14,7 +15,7 @@ from ..._fields.shape import LearnedShape
 from ..._fields.values import Object
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
-from ..model.record import Stamp
+from ..model.terms import Stamp, Terms
 from .helm import Releases
 
 Warn = Callable[[str], None]
@@ -29,15 +30,20 @@ class PatchContext:
         self._lock = threading.Lock()
         self.forget_kinds()
 
+    def in_check_mode(self) -> PatchContext:
+        other = copy.copy(self)
+        other.check_mode = True
+        return other
+
     def forget_kinds(self) -> None:
         """Forget what an earlier patch may have changed, since it can edit a CustomResourceDefinition."""
         self.shapes: dict[tuple[Resource, str], LearnedShape] = {}  # by the patch's digest
         self.honoured: set[tuple[Resource, Path]] = set()  # fields that the server does not discard
         self._schemas: dict[Resource, Schema | None] = {}
 
-    def stamp(self, reason: str | None) -> Stamp:
+    def stamp(self, terms: Terms) -> Stamp:
         with self._lock:
-            return Stamp(reason, self._author, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+            return Stamp(terms, self._author, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
 
     @functools.cached_property
     def _author(self) -> str | None:

@@ -48,6 +48,7 @@ class Outcome:
     changed: bool = False
     failed: bool = False
     msg: str = ""
+    is_inactive: bool = False  # The patch's conditions do not hold on it.
     before: Object | None = None
     after: Object | None = None
     last: Object | None = None
@@ -168,7 +169,7 @@ class Executor:
                         plan = decide(planner)
                         if plan.write or not outcome.changed:
                             outcome.conflicts, outcome.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
-                            outcome.msg = plan.msg
+                            outcome.msg, outcome.is_inactive = plan.msg, plan.is_inactive
                         if plan.write:
                             outcome.changed |= planner.backups.store(plan.old_secrets)
                             obj, written = self._write(target, obj, plan.write, plan.after, outcome, is_main=True), True
@@ -176,7 +177,9 @@ class Executor:
                         obj = self._amended(target, obj, functools.partial(planner.amendment, plan), outcome)
                 outcome.last = obj = self._handed_over(target, obj, outcome)
                 if obj and not self._spec.subresource:
-                    outcome.changed |= planner.backups.clean_up(obj, name, may_have_one=self._spec.ends_patch)
+                    outcome.changed |= planner.backups.clean_up(
+                        obj, name, may_have_one=self._spec.ends_patch or outcome.is_inactive
+                    )
                 return
             except PatchworkError as error:
                 if obj is None or not is_stale(error, obj):

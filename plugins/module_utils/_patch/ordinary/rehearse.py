@@ -16,13 +16,16 @@ from ..._fields.rendering import render
 from ..._fields.shape import LearnedShape, ShapeUnknown, can_be_learned
 from ..._fields.values import ABSENT, Object, same
 from ..model import record, stored_items, wildcards
+from ..model.conditions import Condition
 from ..model.definition import edits_of
 from ..model.edits import Edit
+from ..model.intent import Patch
 from ..model.live import Live
-from ..model.record import Stamp
+from ..model.terms import Stamp
 from ..plan import compare, created, handover, outcome, proof, release, rollback, settled, writes
 from ..plan import subresource as status_patch
-from ..plan.draft import DRY_RUN_RECORD, Draft, RetryHints, Wanted
+from ..plan.body import apply_body
+from ..plan.draft import Draft, RetryHints, Wanted
 from ..plan.owner_intent import Asks
 from ..plan.writes import Plan, Write
 from . import refusals
@@ -48,7 +51,25 @@ class Planner:
         self._last_dry_run: tuple[Write, Object] | None = None
         self._draft: Draft | None = None
         self._already_on: Collection[Path] = ()
-        self._stamp: Callable[[], Stamp] = functools.cache(lambda: context.stamp(target.patch.reason))
+        self._stamp: Callable[[], Stamp] = functools.cache(lambda: context.stamp(self._patch.terms))
+
+    @property
+    def obj(self) -> Object:
+        return self._obj
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self._patch.terms.only_while
+
+    def with_patch(self, patch: Patch) -> Planner:
+        """Plan another patch of the same name, for a caller that chooses it by what the object has."""
+        self._patch = patch
+        return self
+
+    def step_aside(self, why: str) -> Plan:
+        """Plan the undo of a patch whose conditions do not hold on this object."""
+        plan = self.with_patch(Patch(self._patch.name, {}, secret_backup=self._patch.secret_backup)).undo()
+        return replace(plan, msg=f"{why} {plan.msg}".strip(), is_inactive=True)
 
     def apply(self) -> Plan:
         if settled.is_settled(self._obj, self._patch):
@@ -80,7 +101,7 @@ class Planner:
         earlier = record.read(before, self._patch.name) if before else None
         if not (edits and earlier):
             return self.undo()
-        self._patch, self._stamp = replace(self._patch, reason=earlier.stamp.reason), lambda: earlier.stamp
+        self._patch, self._stamp = replace(self._patch, terms=earlier.stamp.terms), lambda: earlier.stamp
         self._already_on = {edit.path for edit in edits}
         return self._plan(self._live(), lambda _base: edits, order=before)
 
@@ -119,8 +140,10 @@ class Planner:
         except ApiError as error:
             if not refusals.is_about_content(error, self._obj):
                 raise
-            if error.status != 403 and self._patch.body and (schema := self._context.schema(self._target.resource)):
-                schema.check(self._patch.outline)
+            draft, body = self._draft, self._patch.outline
+            body = apply_body(draft.edits, draft.planned.values) if draft and self._patch.operations else body
+            if error.status != 403 and body and (schema := self._context.schema(self._target.resource)):
+                schema.check(body)
             refusals.check_owners_versions(error, self._obj)
             raise refusals.explained(error, self._target.resource.kind, self._draft) from None
 
@@ -182,8 +205,14 @@ class Planner:
         return edits
 
     def _edits_by_shape(self, base: Document, subresource: str | None) -> list[Edit]:
-        patch, resource = self._patch, self._target.resource
-        if not patch.removes and can_be_learned(patch.outline) and not wildcards.container_places(patch.body):
+        patch, resource = self._patch.on(self._obj), self._target.resource
+        if patch.has_only_images:
+            return edits_of(patch, base, LearnedShape())
+        if (
+            not (patch.removes or patch.operations)
+            and can_be_learned(patch.outline)
+            and not wildcards.container_places(patch.body)
+        ):
             shape = self._context.shapes.get((resource, patch.digest)) or self._learn(subresource)
             with contextlib.suppress(ShapeUnknown):
                 return edits_of(patch, base, shape)
@@ -192,17 +221,17 @@ class Planner:
             self._dry_run(writes.apply(self._obj, patch.outline, subresource=subresource))  # for its complaint
             raise PatchworkError(
                 f"This patch needs the schema of {resource.kind}, which the server does not give at /openapi/v3. "
-                "If the kind is new, run the task again. Otherwise do without remove, * and empty values."
+                "If the kind is new, run the task again. Otherwise do without remove, json_patch, * and empty values."
             )
         schema.check(patch.outline)
-        for pointer in patch.removes:
+        for pointer in (*patch.removes, *(each for operation in patch.operations for each in operation.changed)):
             schema.check_pointer(patch.outside_texts(pointer))
         return edits_of(patch, base, schema)
 
     def _learn(self, subresource: str | None) -> LearnedShape:
         """Learn the shape from a dry run, which usually is also the one that the draft will ask for."""
         patch, shape = self._patch, LearnedShape()
-        records = {} if subresource else {patch.name: DRY_RUN_RECORD}
+        records = {} if subresource else {patch.name: patch.dry_run_record}
         try:
             reply = self._dry_run(writes.apply(self._obj, patch.outline, records, subresource))
         except ApiError as error:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Optional
 
 from ..._convert.kinds import convert
 from ..._errors import ApiError, NotServed, PatchworkError
-from ..._fields.selectors import equals, field_terms, field_text
+from ..._fields.selectors import equals
 from ..._fields.values import Object
 from ..._kube.client import Client
 from ..._kube.discovery import Resource
@@ -20,6 +20,7 @@ from .secret_backups import is_backup
 
 # From this many named objects of one kind, one list is cheaper than a request each.
 LIST_FROM = 16
+_NAMESPACES = Resource("", "v1", "Namespace", "namespaces", namespaced=False)
 _POOL_NAME = re.compile(r"(^|,)spec\.pool\.name[=!](\\.|[^\\,])*")
 # These are the objects that have been read already, by `key`. None stands for one that does not exist.
 Known = dict[str, Optional[Object]]
@@ -73,10 +74,12 @@ def list_selected(
 ) -> Any:
     """List the objects that a selection finds. `keep` and `metadata_only` are those of `Client.list`."""
     fields = equals("metadata.name", selection.name) if selection.name else selection.fields
+    if selection.namespace_labels:
+        keep = _only_if(with_namespaces(client, selection).has_namespace_of, keep)
     try:
         if resource.plural == "resourceslices" and fields and _POOL_NAME.search(fields):
             # The pool is what outlasts a slice, but Kubernetes 1.34 and earlier cannot select by it.
-            keep, metadata_only = _if_fields_match(fields, keep), False
+            keep, metadata_only = _only_if(Selection(fields=fields).matches, keep), False
             fields = _POOL_NAME.sub("", fields).strip(",") or None
         return client.list(resource, selection.namespace, selection.labels, fields, keep, metadata_only)
     except ApiError as error:
@@ -88,9 +91,20 @@ def list_selected(
         raise
 
 
-def _if_fields_match(selector: str, keep: Callable[[Object], Any] | None) -> Callable[[Object], Any]:
-    terms = list(field_terms(selector))
-    return lambda obj: (keep(obj) if keep else obj) if all(t.allows(field_text(obj, t.key)) for t in terms) else None
+def _only_if(is_wanted: Callable[[Object], bool], keep: Callable[[Object], Any] | None) -> Callable[[Object], Any]:
+    return lambda obj: (keep(obj) if keep else obj) if is_wanted(obj) else None
+
+
+def with_namespaces(client: Client, selection: Selection) -> Selection:
+    """Return the selection with the namespaces that its `namespace_labels` choose now."""
+    labels = selection.namespace_labels
+    return replace(selection, namespaces=namespaces_with(client, labels)) if labels else selection
+
+
+def namespaces_with(client: Client, labels: str) -> frozenset[str]:
+    return frozenset(
+        client.list(_NAMESPACES, labels=labels, keep=lambda it: it["metadata"]["name"], metadata_only=True)
+    )
 
 
 def served_as(

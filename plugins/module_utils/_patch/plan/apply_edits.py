@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._fields import flags
 from ..._fields.blocks import Block
 from ..._fields.document import Document, container_for
+from ..._fields.flags import ListEntry
 from ..._fields.ownership import OwnedField
 from ..._fields.paths import ITEM_SEGMENTS, Path, Segment, texts_on
 from ..._fields.placement import new_index, position_of
@@ -22,17 +24,26 @@ def apply_edits(
     state: State, edits: Iterable[Edit], order: Sequence[Document] = (), earlier: Iterable[Step] = ()
 ) -> list[Step]:
     """Make the edits and return their steps. `earlier` has the steps that the same patch made last time."""
-    applier, by_identity = Applier(state, order), {step.edit.identity: step for step in earlier}
+    edits, by_identity = list(edits), {step.edit.identity: step for step in earlier}
+    moved = (
+        {edit.path for edit in edits if (type(edit), edit.path, not edit.is_first) in by_identity}
+        if by_identity
+        else set()
+    )
+    applier = Applier(state, order, moved)
     steps = [step for edit in edits for step in applier.apply(edit, by_identity.get(edit.identity))]
     applier.keep_live_bytes()
     return steps
 
 
 class Applier:
-    """An applier makes one patch's edits. A new item goes where the live object, or else `order`, has it."""
+    """An applier makes one patch's edits. A new item goes where the live object, or else `order`, has it.
 
-    def __init__(self, state: State, order: Sequence[Document] = ()) -> None:
-        self._state, self._values, self._references = state, state.values, [state.live.values, *order]
+    The items that are `moved` have another place in the task than they had when they were added.
+    """
+
+    def __init__(self, state: State, order: Sequence[Document] = (), moved: Collection[Path] = ()) -> None:
+        self._state, self._values, self._order, self._moved = state, state.values, order, moved
         self._recounted: dict[Path, UnkeyedItem] = {}
         self._edited_texts: dict[Path, None] = {}
 
@@ -72,16 +83,25 @@ class Applier:
         was, existing_depth = values.get(path), min(values.depth(path), len(path) - 1)
         value = last.new_item() if isinstance(edit, EnsureItem) and isinstance(last, ITEM_SEGMENTS) else edit.value
         position = position_of(values, path) if value is ABSENT else None
-        if isinstance(last, ITEM_SEGMENTS) and was is ABSENT:
-            # The same lines may stand elsewhere in the live text, from when the task gave them another place.
-            references = [] if isinstance(last, Block) and not earlier else self._references
-            values.insert(path, new_index(values, path, references, edit.before), value)
+        if isinstance(last, ListEntry) and was is ABSENT:
+            if not values.has(flag := path[:-2]):
+                self._insert(edit, flag, flags.with_list_entries(flag[-1].new_item(), []), earlier)  # type: ignore[union-attr]
+            self._insert(replace(edit, before=None, is_first=False), path, value, earlier)
+        elif isinstance(last, ITEM_SEGMENTS) and was is ABSENT:
+            self._insert(edit, path, value, earlier)
         else:
             values.set(path, value)
         self._edited_texts.update(dict.fromkeys(texts_on(path)[:1]))
         taken = self._taken(edit, was, earlier)
         self._state.foreign.remove(taken)
         return Changed(edit, was, existing_depth, position, tuple(taken))
+
+    def _insert(self, edit: Edit, path: Path, value: Any, earlier: Step | None) -> None:
+        references = [*(() if edit.path in self._moved else [self._state.live.values]), *self._order]
+        # The same lines may stand elsewhere in the live text, from when the task gave them another place.
+        references = [] if isinstance(path[-1], Block) and not earlier else references
+        is_first = edit.is_first and isinstance(path[-1], Block)  # Any other first item has one to go `before`.
+        self._values.insert(path, new_index(self._values, path, references, edit.before, is_first), value)
 
     def keep_live_bytes(self) -> None:
         """Keep the bytes of the live text if the edited one says the same, however its owner has laid it out."""

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ..._errors import PatchworkError
 from ..._fields import flags
 from ..._fields.document import Document
-from ..._fields.flags import Flag, FlagName
+from ..._fields.flags import Flag, FlagName, ListEntry
 from ..._fields.paths import Path, PathSet
 from ..._fields.pointer import EVERY, Pointer, is_container_list
 from ..._fields.rendering import render
 from ..._fields.segments import Key
 from ..model.edits import Edit, RemoveField, SetField
+from ..model.intent import Patch
 from .overridden import words_of
 
 _SHELL = re.compile(r"(.*/)?(a|ba|da|k|z)?sh")
@@ -22,7 +24,7 @@ _PASSES_ARGUMENTS_ON = re.compile(r"\$\{?[@*0-9]")
 
 
 def refuse_doubtful(
-    edits: list[Edit], adds: Sequence[Pointer], before: Document, after: Document, known: Collection[Path]
+    edits: list[Edit], patch: Patch, before: Document, after: Document, known: Collection[Path]
 ) -> None:
     """Raise for the first such edit. Those whose paths are `known` are on the object already, and stay as they are."""
     named = [edit for edit in edits if not (isinstance(edit, RemoveField) or edit.inherited)]
@@ -30,15 +32,17 @@ def refuse_doubtful(
     existing = {edit.path[:-1] for edit in named if _is_container(edit.path) and before.has(edit.path)}
     for edit in named:
         path = edit.path
+        if isinstance(path[-1], ListEntry):
+            path = path[:-2]
         if isinstance(edit, SetField) and isinstance(path[-1], FlagName):
             _refuse_overridden(path, path[-1], after)
-        if path in known:
+        if edit.path in known:
             continue
-        if _is_container(path) and path[:-1] not in existing and not is_added(path, adds):
+        if _is_container(path) and path[:-1] not in existing and not (patch.operations or is_added(path, patch.adds)):
             if {inner[len(path) :] for inner in paths.under(path)} == {(), ("image",)}:
                 raise _unknown_container(path, before)
         elif edit.atomic and path[-2:-1] in (("args",), ("command",)) and _is_container(path[:-2]):
-            _check_command_line(edit, before)
+            _check_command_line(replace(edit, path=path), before)
 
 
 def is_added(item: Path, adds: Sequence[Pointer]) -> bool:

@@ -35,9 +35,6 @@ from .stack import remove_patch
 from .state import State
 from .writes import Write
 
-# Stands for the record in a dry run, as the real one is made from the reply.
-DRY_RUN_RECORD = "{}"
-
 # Gives a patch's edits from the object as it would be without the patch. With none, the draft is an undo.
 Wanted = Callable[[Document], list[Edit]]
 
@@ -87,7 +84,7 @@ class Draft:
         check_braces(edits, self.unpatched.values, self.planned.values)
         if writes.exists(live.obj) and not (self.old and self.old.created):
             known = {*(edit.path for edit in live.named(patch.name)), *already_on}
-            doubts.refuse_doubtful(edits, patch.adds, self.unpatched.values, self.planned.values, known)
+            doubts.refuse_doubtful(edits, patch, self.unpatched.values, self.planned.values, known)
         self.edits = [step.edit for step in steps if isinstance(step.edit, NAMED)]
         self._changes_a_type = any(isinstance(step.edit, Retype) and not step.edit.holds(live.values) for step in steps)
         named = {edit.identity for edit in self.edits}
@@ -202,7 +199,15 @@ class Draft:
         gives_up_fields = not live.ours.get(name, set()) <= {prefix for path in to_own for prefix in prefixes(path)}
         removes = any(isinstance(edit, RemoveField) and not edit.holds(live.values) for edit in self.edits)
         undoes = not self.edits or self.gives_up_a_cause or gives_up_fields
-        return not (undoes or removes or self._changes_a_type or self.changed_records or live.is_misfiled)
+        # An apply places a new item only by the other items that it names.
+        places = any(not edit.atomic and not edit.holds(live.values) for edit in self._placed_edits)
+        return not (undoes or removes or places or self._changes_a_type or self.changed_records or live.is_misfiled)
+
+    @property
+    def _placed_edits(self) -> list[Edit]:
+        """Return the edits whose place in a list is given by an item that the patch does not name."""
+        named = {edit.path for edit in self.edits}
+        return [edit for edit in self.edits if edit.before and (*edit.path[:-1], edit.before) not in named]
 
     def dry_run_request(self, by_apply: bool, overlay: tuple[Path, Any] | None = None) -> Write:
         """Return the request for the dry run, with one more value set if `overlay` is given."""
@@ -211,7 +216,7 @@ class Draft:
             values = values.copy()
             values.set(*overlay)
         if by_apply:
-            return writes.apply(live.obj, apply_body(self.edits, values), {name: DRY_RUN_RECORD})
-        texts = {**dict.fromkeys(live.obsolete), name: DRY_RUN_RECORD if self.edits else None}
+            return writes.apply(live.obj, apply_body(self.edits, values), {name: self.patch.dry_run_record})
+        texts = {**dict.fromkeys(live.obsolete), name: self.patch.dry_run_record if self.edits else None}
         owners = live.ownership_for(values, self.planned.records, self.planned.foreign)
         return writes.rewrite(live.obj, writes.compose(live.obj, values.root, texts), owners)

@@ -15,8 +15,9 @@ from ..._redact import is_secret
 from ..model import old_secrets, record
 from ..model.displaced_text import displaced_by
 from ..model.edits import NAMED, Edit, Ensure, RemoveField, SideEffect
-from ..model.record import Record, Stamp, record_path
+from ..model.record import Record, record_path
 from ..model.steps import Changed, Step
+from ..model.terms import Stamp
 from . import compare, conflicts, proof, warnings, writes
 from .apply_edits import apply_edits
 from .body import apply_body
@@ -60,7 +61,7 @@ class _Outcome:
         steps = self._with_other_api_versions(steps)
         found = conflicts.find(draft.unpatched, steps, state.values)
         replaced = warnings.replaced_whole(live, steps)
-        conflicts.check(found, draft.patch, mergeable=bool(replaced))
+        conflicts.check(found, draft.patch, mergeable=bool(replaced) and not draft.patch.operations)
 
         effects = self._side_effects()
         unnameable = self._remaining_differences()
@@ -78,10 +79,8 @@ class _Outcome:
         rewritten = [difference.path for difference in differences if difference.stored is not ABSENT]
         own = self._record(steps, handover, is_exact=not rewritten)
         write, after = self._write(own, by_apply)
-        edits_text = any(merge.format for merge in draft.patch.merges)
-        taken_fields = warnings.taken_fields(
-            live.obj, found, expected=draft.patch.force_from, can_enforce=not edits_text
-        )
+        can_enforce = not (draft.patch.operations or any(merge.opens_texts for merge in draft.patch.merges))
+        taken_fields = warnings.taken_fields(live.obj, found, expected=draft.patch.force_from, can_enforce=can_enforce)
         records = {**state.records, **({self._name: own} if own else {})}
         backups = {name: old_secrets.old_values(kept, live.obj) for name, kept in records.items() if kept.backup}
         return Plan(write, after, found, self._warnings(steps, replaced, rewritten), list(taken_fields), backups)
@@ -107,14 +106,14 @@ class _Outcome:
         if old is None:
             # The handover sees to a record that is only left to be removed.
             return not edits and writes.exists(live.obj) and (not owned or self._name in live.obsolete)
-        is_undo = not (edits or patch.body or patch.removes or old.created)
+        is_undo = patch.is_empty and not (edits or old.created)
         names_the_same = {edit.identity for edit in edits if not edit.inherited} == {
             edit.identity for edit in old.named
         }
         return (
             not is_undo
             and names_the_same
-            and old.stamp.reason == patch.reason
+            and old.stamp.terms == patch.terms
             and old.api_version == live.api_version
             and all(edit.holds(live.values) and is_owned(edit, owned) for edit in edits if not edit.inherited)
             and all(edit.holds(live.values) or edit.path in owned for edit in old.named)
@@ -194,7 +193,7 @@ class _Outcome:
         created = not writes.exists(live.obj) or bool(draft.old and draft.old.created)
         if not steps and not created and not handover:
             return None
-        is_repeatable = is_exact and steps and (draft.patch.body or draft.patch.removes) and not is_secret(live.obj)
+        is_repeatable = is_exact and steps and not draft.patch.is_empty and not is_secret(live.obj)
         own = Record(
             api_version=live.api_version,
             order=1 + max((kept.order for kept in draft.unpatched.records.values()), default=0),
@@ -239,7 +238,8 @@ class _Outcome:
         unrecorded = [] if draft.old or steps else leaves(live.ours.get(self._name, ()))
         fields = {
             warnings.DEFAULTED_AGAIN: self._defaulted_again,
-            warnings.REPLACES_WHOLE: replaced,
+            warnings.REPLACES_WHOLE: [] if draft.patch.operations else replaced,
+            warnings.REPLACES_ENTRIES: warnings.replaced_entries(live, steps),
             warnings.REWRITTEN: rewritten,
             warnings.SECRET_LOST: [] if draft.patch.secret_backup else warnings.lost_secrets(live, steps),
             warnings.NOT_AS_BEFORE: self._not_as_before,

@@ -55,7 +55,8 @@ def owner_asks(place: Displacement, patched: Document, manifests: Sequence[Manif
         return Asks.THE_SAME if isinstance(place.edit, RemoveField) and not place.edit.atomic else Asks.NOTHING
     is_blind = False
     for manifest in manifests:
-        if place.was is ABSENT or any(map(manifest.is_written_by, place.owners)):
+        # A manifest says nothing of a list that someone else has since replaced.
+        if (place.was is ABSENT and not place.owners) or any(map(manifest.is_written_by, place.owners)):
             is_blind |= manifest.values is None
             holds = _holds(place, manifest.values, patched) if manifest.values else None
             if holds or (holds is False and place.was is not ABSENT):

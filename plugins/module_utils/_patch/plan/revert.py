@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from ..._fields import flags
 from ..._fields.blocks import Block
 from ..._fields.ownership import OwnedField
 from ..._fields.paths import RUNS, Path, PathSet, prefixes, within
@@ -254,7 +255,7 @@ class _Reverter:
         for length in range(len(path) - 1, existing_depth, -1):
             parent = path[:length]
             value = self._values.get(parent)
-            is_empty_text = value == "" and isinstance(path[length], Text)
+            is_empty_text = isinstance(path[length], Text) and _is_empty_text(value)
             if not (is_hollow(value) or is_empty_text) or (value and self._foreign.under(parent)):
                 return
             if value is not ABSENT:
@@ -280,3 +281,8 @@ class _Reverter:
         names = list(self._state.records)
         below = (other for patch in names[: names.index(self._name)] for other in self._state.records[patch].named)
         return not any(within(other.path, path) and other.holds(self._values) for other in below)
+
+
+def _is_empty_text(value: object) -> bool:
+    """Say whether this is an empty string, or the words of a flag whose list has no entry."""
+    return not flags.list_entries(value) if isinstance(value, list) else value == ""

@@ -17,9 +17,13 @@ from .dropped import dropped_containers
 
 def is_settled(obj: Object, patch: Patch) -> bool:
     kept = record.read(obj, patch.name)
-    if not kept or kept.digest != patch.digest_on(obj):
+    if patch.images.would_change(obj, patch.name):
         return False
-    if kept.api_version != obj["apiVersion"] or kept.stamp.reason != patch.reason or dropped_containers(obj, kept):
+    if not kept:
+        return patch.has_only_images and not is_present(obj, patch)
+    if kept.digest != patch.digest_on(obj):
+        return False
+    if kept.api_version != obj["apiVersion"] or kept.stamp.terms != patch.terms or dropped_containers(obj, kept):
         return False
     values = Document(obj)
     if overridden.describe_record(kept, values):

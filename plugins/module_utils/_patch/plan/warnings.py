@@ -7,8 +7,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ..._fields import flags
 from ..._fields.content import annotations_of
 from ..._fields.document import Document
+from ..._fields.flags import FlagName, ListEntry
 from ..._fields.paths import RUNS, Path, PathSet, leaves
 from ..._fields.pointer import is_container_list
 from ..._fields.rendering import render
@@ -25,6 +27,7 @@ from .owner_intent import Asks
 from .state import State
 
 REPLACES_WHOLE = "This patch replaces all of {}, with the entries of others. List it in merge to keep them."
+REPLACES_ENTRIES = "This patch replaces a flag's value, so it drops {}. To keep that, name the flag in list_flags."
 REWRITTEN = "The server or an admission webhook stores another value in {} than the patch gives."
 DEFAULTED_AGAIN = "The server fills {} in again with its default."
 NOT_AS_BEFORE = "The server or an admission webhook does not leave {} as it was before the patch."
@@ -72,6 +75,18 @@ def replaced_whole(live: Live, steps: Iterable[Step]) -> list[Path]:
     ]
 
 
+def replaced_entries(live: Live, steps: Iterable[Step]) -> Iterator[Path]:
+    """Yield the entries that go where the patch replaces a flag whose value is a list with commas."""
+    for step in steps:
+        edit = step.edit
+        is_replaced = isinstance(step, Changed) and isinstance(edit, SetField) and isinstance(edit.path[-1], FlagName)
+        if isinstance(step, Changed) and is_replaced and isinstance(step.was, list) and not edit.holds(live.values):
+            old, new = (flags.list_entries(words) for words in (step.was, edit.value))
+            if old[1:] or new[1:] or all("=" in entry for entry in (*old, *new)):
+                kept = set(map(flags.key_of, new))
+                yield from ((*edit.path, ListEntry(key)) for key in map(flags.key_of, old) if key not in kept)
+
+
 def lost_secrets(live: Live, steps: Iterable[Step]) -> list[Path]:
     return [
         step.edit.path
@@ -100,7 +115,7 @@ def misspelt_containers(edits: Iterable[Edit], live: Document) -> Iterator[str]:
 def undoing(draft: Draft, edits: list[Edit], after: State) -> list[str]:
     """Warn of the earlier run's edits that are not among `edits`. `after` has the other patches' records."""
     old, reverted, heirs = draft.old.steps if draft.old else (), draft.reverted, draft.heirs
-    is_undo = not (draft.patch.body or draft.patch.removes)
+    is_undo = draft.patch.is_empty
     named, inherited = {edit.identity for edit in edits}, PathSet(root for roots in heirs.values() for root in roots)
     dropped = {
         index: step

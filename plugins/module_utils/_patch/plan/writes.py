@@ -37,7 +37,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     taken: list[str] = field(default_factory=list)  # These warn of the fields that it takes from other managers.
     old_secrets: dict[str, dict[str, str]] = field(default_factory=dict)  # These must be stored first, by patch.
-    msg: str = ""  # This says what the object keeps, as no update can change it.
+    msg: str = ""  # This says what the object keeps, as no update can change it, or why the patch is not wanted.
+    is_inactive: bool = False  # The patch's conditions do not hold on the object.
 
 
 def placeholder(api_version: str, kind: str, name: str, namespace: str | None) -> Object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..._errors import PatchworkError
@@ -11,16 +11,14 @@ from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet
 from ..._fields.rendering import render
 from ..._fields.segments import by_fields
-from ..._fields.selectors import NAME
 from ..._fields.values import ABSENT, Object, canonical, is_hollow, is_scalar
 from ..model.edits import Edit, EnsureItem, RemoveField, SetField, SideEffect
 from ..model.steps import Changed, Step
 from ..plan import compare
 from . import kinds, note, patterns
-from .owners_view import OwnersView
-from .policy import GROUP, Source
+from .owners_view import OwnersView, with_owners_images
+from .policy import GROUP
 from .rules import NotEnforceable
-from .scope import Scope
 
 _SCHEDULE = "To bring a patch back after its owner's writes, leave enforce out and run the task on a schedule"
 
@@ -32,52 +30,6 @@ def refuse_kind(group: str, kind: str) -> None:
         )
     if group == GROUP and kind in kinds.EXEMPT:
         raise PatchworkError(f"enforce cannot keep a patch of a {kind}, as no policy acts on that kind. {_SCHEDULE}.")
-
-
-def guard_of(obj: Object, name: str) -> Callable[[Sequence[Edit]], None]:
-    return lambda edits: refuse_enforced_fields(obj, name, edits)
-
-
-def refuse_enforced_fields(obj: Object, name: str, edits: Sequence[Edit]) -> None:
-    """Refuse an ordinary patch that a policy would overrule. The notes tell, so this takes no request."""
-    for other in note.patch_names(obj):
-        kept = note.read(obj, other) if other != name else None
-        if kept and (fields := _collisions(edits, kept.header.rules, [obj])):
-            raise PatchworkError(
-                f"The enforced patch {other} sets {fields}. Change that patch instead, or undo or release it first."
-            )
-
-
-def against_other_policies(
-    name: str, scope: Scope, rules: Sequence[Edit], objects: Sequence[Object], others: Iterable[Source]
-) -> Iterator[str]:
-    """Raise where two policies would meet, and yield a warning where they only may."""
-    for other in others:
-        if not scope.may_overlap(other.scope) or (other.patch_name, other.scope) == (name, scope):
-            continue
-        shared = [obj for obj in objects if other.scope.matches(obj)]
-        is_sure = shared or scope.contains(other.scope) or other.scope.contains(scope)
-        if other.patch_name == name and (is_sure or not (scope.only(NAME) or other.scope.only(NAME))):
-            raise PatchworkError(
-                f"The patch {name} is enforced on {other.scope} already, and an object can have only one policy of a "
-                "patch. Use another patch_name. To change the targets, first run the task on the earlier ones "
-                "without enforce, which changes no value, or with state: absent."
-            )
-        if fields := _collisions(rules, other.header.rules, shared):
-            meeting = f"The enforced patch {other.patch_name} sets {fields} on {other.scope}."
-            if is_sure:
-                raise PatchworkError(f"{meeting} Change that patch instead, or undo or release it first.")
-            yield f"{meeting} If an object comes to match both patches, either may win."
-
-
-def _collisions(edits: Sequence[Edit], rules: Sequence[Edit], objects: Sequence[Object]) -> str:
-    documents = list(map(Document, objects)) or [Document({})]
-    found = (
-        patterns.shown(rule.path)
-        for rule in rules
-        if any(patterns.collide(edit, rule, values) for edit in edits for values in documents)
-    )
-    return ", ".join(dict.fromkeys(found))
 
 
 def refuse_alike_items(rules: Iterable[Edit], objects: Iterable[Object]) -> None:
@@ -135,10 +87,22 @@ def prove(patched: Object, name: str, planned: Object | None, unpatched: Object)
         for path in kept.skipped:
             values.set(path, stored.get(path))
         planned = values.root
-    if planned and (fields := _differences(patched, planned, is_order_free=True)):
+    if planned and (fields := _differences(patched, _under_rules_of(name, patched, planned), is_order_free=True)):
         raise NotEnforceable(f"{fields}, where the policy gives another result than the patch")
-    if fields := _differences(OwnersView.of(patched, name, None).obj, unpatched, is_order_free=False):
+    undone = OwnersView.of(patched, name, None).obj
+    if fields := _differences(with_owners_images(undone), with_owners_images(unpatched), is_order_free=False):
         raise NotEnforceable(f"{fields}, as the policy's note would not restore that")
+
+
+def _under_rules_of(name: str, patched: Object, planned: Object) -> Object:
+    """Return the plan with the images that other patches' policies have rewritten in the same write."""
+    values = Document(planned)
+    for kept in filter(None, (note.read(patched, other) for other in note.patch_names(patched) if other != name)):
+        for line in kept.lines:
+            if line.is_rewritten_image and values.get(line.path) == line.found[0]:
+                values.set(line.path, Document(patched).get(line.path))
+    result: Object = values.root
+    return result
 
 
 def _differences(one: Object, other: Object, is_order_free: bool) -> str:

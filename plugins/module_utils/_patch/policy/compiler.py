@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..._fields.schema import Schema
-from ..model.edits import SetField
-from . import cel, note
+from ..model.edits import RewriteImage, SetField
+from ..model.intent import Patch
+from . import cel, images, note
 from .emitter import Emitter
 from .kinds import KindFacts
 from .lists import ListCompiler
@@ -17,9 +18,11 @@ from .tree import RuleNode
 
 
 class Compiler(Emitter):
-    def __init__(self, schema: Schema, minor_release: int, facts: KindFacts, obstacles: Obstacles) -> None:
+    def __init__(
+        self, patch: Patch, schema: Schema, minor_release: int, facts: KindFacts, obstacles: Obstacles
+    ) -> None:
         super().__init__(schema, minor_release)
-        self._facts, self._obstacles = facts, obstacles
+        self._patch, self._facts, self._obstacles = patch, facts, obstacles
 
     def walk(self, root: RuleNode) -> str:
         return self.fields(root, CelLocation("[dyn(object)]", "[variables.old]"))
@@ -29,6 +32,8 @@ class Compiler(Emitter):
 
     def _field(self, node: RuleNode, parent: CelLocation) -> str:
         place = parent.field(node.path[-1])
+        if isinstance(node.rule, RewriteImage):
+            return self.bind_if_long(self._rewrite_image(node, place, parent.new), place)
         if node.is_removed:
             steps = self._remove(node, place, parent)
         elif isinstance(node.rule, SetField):
@@ -39,6 +44,26 @@ class Compiler(Emitter):
             steps = self._container(node, place)
         steps = cel.joined(steps, self._drop_derived(node, parent))
         return self.bind_if_long(self._unless_in_the_way(node, place, steps), place)
+
+    def _rewrite_image(self, node: RuleNode, place: CelLocation, container: str) -> str:
+        """Rewrite the owner's image, which is the note's where the request only carries the last result."""
+        mutation, image = self.mutation(note.IMAGE, node), self.bind("image", images.text_of(place.new), place)
+        line = self.bind("line", self.noted_value(mutation, place), place)
+        is_last_result = f"{line}.endsWith({images.ending(image, container)})"
+        original = self.bind(
+            "original", cel.choice(is_last_result, f"{line}.split({cel.text(chr(34))})[1]", image), place
+        )
+        result = self.bind("result", images.rewritten(original, self._patch.images, self._patch.name), place)
+        noted = self.note(
+            mutation, place, cel.choice(f"{result} == {image}", KEEP, RENEW), images.entry(original, result, container)
+        )
+        # Another patch may have set the image after this one did, and a write that changes nothing must store nothing.
+        is_left_alone = f'{line} != "" && {original} == {image} && {place.new} == {place.old}'
+        untouched = cel.choice(is_left_alone, self.note(mutation, place, KEEP, NO_LINE))
+        return cel.joined(
+            cel.choice(f"{result} != {original}", noted, untouched),
+            cel.choice(f"{result} != {image}", self.change_to_text(place, result)),
+        )
 
     def _unless_in_the_way(self, node: RuleNode, place: CelLocation, steps: str) -> str:
         """Step aside for an obstacle, and take back what the policy had added there, which has no owner to do so."""

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._fields.document import container_for
-from ..._fields.pointer import is_container_list
+from ..._fields.pointer import is_container_list, is_image
 from ..._fields.schema import Schema
 from ..._fields.segments import Key
 from ..._fields.values import canonical, is_scalar
-from . import cel, fractions, note
+from . import cel, fractions, images, note
 from .note import Mutation
 from .patterns import Every, Pattern
 from .steps import IN_NEW_ITEM, KEEP, KEEP_IF_PATCH_CHANGED, NEWLINE, NO_LINE, NOTHING, RENEW, TAB, CelLocation
@@ -30,6 +30,7 @@ class Emitter:
         self._schema, self._can_count = schema, minor_release >= _COUNTS_FROM
         self.is_create_only = False  # The rules that are being compiled are so.
         self.only_new_containers = False  # The walk leaves each container alone that the note knows.
+        self.is_probe = "variables.isProbe"  # This says whether the request is the task's own.
         self.uses: list[Mutation] = []  # Each step for the note adds its mutation to these.
         self._numbers, self._value_indexes = itertools.count(1), {canonical({}): 0}
 
@@ -64,6 +65,9 @@ class Emitter:
         index = 0 if value is None else self._index_of(value)
         return cel.joined(cel.text(f"{op}\t"), *place.pointer, cel.text(f"\t{index}\n"))
 
+    def change_to_text(self, place: CelLocation, text: str) -> str:
+        return cel.joined(cel.text("replace\t"), *place.pointer, cel.text("\t0\t"), text, NEWLINE)
+
     def note(self, mutation: Mutation, place: CelLocation, if_noted: str, otherwise: str) -> str:
         if mutation not in self.mutations:
             self.mutations.append(mutation)
@@ -73,6 +77,10 @@ class Emitter:
 
     def is_noted(self, mutation: Mutation, place: CelLocation) -> str:
         return f"{cel.joined(cel.text(mutation.id), *place.keys)} in variables.noted"
+
+    def noted_value(self, mutation: Mutation, place: CelLocation) -> str:
+        """Return what the last note has for the owner there, which is empty if it has no line."""
+        return f"variables.lines.map(l, l[0] == {cel.joined(cel.text(mutation.id), *place.keys)}, l[2]).join()"
 
     def if_new_container(self, node: RuleNode, place: CelLocation, steps: Callable[[], str]) -> str:
         """Return the steps of an item, under the condition that `only_new_containers` asks for."""
@@ -84,12 +92,10 @@ class Emitter:
         return text if text == '""' else cel.choice(is_known, '""', text)
 
     def was_made(self, mutation: Mutation, place: CelLocation) -> str:
-        name = cel.joined(cel.text(mutation.id), *place.keys)
-        return f"variables.lines.exists(l, l[0] == {name} && l[2] in [{NOTHING}, {IN_NEW_ITEM}])"
+        return f"{self.noted_value(mutation, place)} in [{NOTHING}, {IN_NEW_ITEM}]"
 
     def was_absent(self, mutation: Mutation, place: CelLocation) -> str:
-        name = cel.joined(cel.text(mutation.id), *place.keys)
-        return f"variables.lines.exists(l, l[0] == {name} && l[2] == {NOTHING})"
+        return f"{self.noted_value(mutation, place)} == {NOTHING}"
 
     def mutation(self, op: str, node: RuleNode, value: Any = None) -> Mutation:
         return Mutation(op, node.path, value, bool(self._atomic_value(node.path)), self.is_create_only)
@@ -113,6 +119,8 @@ class Emitter:
         return self.note(mutation, place, cel.choice(is_new, RENEW, if_noted), cel.choice(is_new, IN_NEW_ITEM, found))
 
     def found(self, node: RuleNode, place: CelLocation) -> str:
+        if is_image(node.path) and self._schema.is_built_in and not node.is_removed:
+            return images.owners_image(place.new, place.above[-1])
         if self._schema.type_at(node.path) not in ("number", None):
             return self.written(place.new, node.path, place)
         exact = cel.joined('"["', f"string({place.new}[0])", '"]"')

@@ -66,9 +66,16 @@ class KindFacts:
     def is_immutable(self, path: Pattern) -> bool:
         return overlaps(path, self.immutable) and not is_within(path, self.mutable)
 
+    @property
+    def is_always_sealed(self) -> bool:
+        """Say whether each object of the kind has create-only fields, as a Pod and a Job do."""
+        return bool(self.create_only) and not self.sealed_by
+
+    def is_sealed(self, obj: Object) -> bool:
+        return self.is_always_sealed or bool(obj.get(self.sealed_by))
+
     def cannot_change(self, obj: Object, path: Pattern) -> bool:
-        is_sealed = not self.sealed_by or bool(obj.get(self.sealed_by))
-        return self.is_immutable(path) or (is_sealed and self.is_create_only(path))
+        return self.is_immutable(path) or (self.is_sealed(obj) and self.is_create_only(path))
 
 
 def _labels(*keys: str) -> tuple[Pattern, ...]:

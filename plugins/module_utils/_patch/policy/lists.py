@@ -32,18 +32,18 @@ class ListCompiler:
         self._removals = [child for child in node.children.values() if child.is_removed]
         self._replaced = [entry for entry in self._entries if isinstance(entry.path[-1], FlagName)]
         self._takes_out = bool(self._removals or self._replaced)
-        self._items = self._bind("items", _items_of(place.new))
+        self._items = self._bind("items", items_of(place.new))
         self._positions = self._bind("positions", emitter.positions(self._items))
         # For each removal, its positions.
         self._removed = [self._bind("removed", self._matches(removal.path[-1])) for removal in self._removals]
         is_removed = cel.any_of(*(f"i in {positions}" for positions in self._removed))
         if len(self._removals) < len(node.children):
             # What each item goes by, or null if it is removed.
-            identity = cel.choice(is_removed, "dyn(null)", f"dyn({_identity(f'{self._items}[i]', node.naming)})")
+            identity = cel.choice(is_removed, "dyn(null)", f"dyn({identity_of(f'{self._items}[i]', node.naming)})")
             self._ids = self._bind("ids", f"{self._positions}.map(i, {identity})")
-            self._old_items = self._old_ids = self._bind("oldItems", _items_of(place.old))
+            self._old_items = self._old_ids = self._bind("oldItems", items_of(place.old))
             if node.naming:
-                self._old_ids = self._bind("oldIds", f"{self._old_items}.map(m, dyn({_identity('m', node.naming)}))")
+                self._old_ids = self._bind("oldIds", f"{self._old_items}.map(m, dyn({identity_of('m', node.naming)}))")
         # For each entry: its positions, and the position that it is put ahead of.
         self._found = [self._bind("found", self._find(entry)) for entry in self._entries]
         self._insert_at = [self._insertion_point(*pair) for pair in enumerate(self._entries)]
@@ -75,7 +75,7 @@ class ListCompiler:
             return self._positions
         if isinstance(segment, (Flag, FlagName)):
             return words.all_entries(segment, self._items, self._positions)
-        identity = _identity(f"{self._items}[i]", segment.names if isinstance(segment, Key) else ())
+        identity = identity_of(f"{self._items}[i]", segment.names if isinstance(segment, Key) else ())
         return f"{self._positions}.filter(i, {identity} == {self._id_of(segment)})"
 
     def _find(self, entry: RuleNode) -> str:
@@ -86,9 +86,7 @@ class ListCompiler:
         return f"[{self._ids}.{self._index_of}({self._id_of(segment)})].filter(i, i >= 0)"
 
     def _id_of(self, segment: Key | Value) -> str:
-        if isinstance(segment, Key):
-            return self._emitter.value(["" if value is None else value for _name, value in segment.fields])
-        return self._emitter.value(segment.new_item())
+        return self._emitter.value(id_of(segment))
 
     def _holds(self, flag: RuleNode) -> str:
         joint = " " if flags.is_switch(_words_of(flag)) else "="
@@ -112,9 +110,13 @@ class ListCompiler:
         ahead of the next item in the definition that the list has, or last.
         """
         segment, later, last = entry.path[-1], self._entries[number + 1 :], f"size({self._items})"
+        was = self._stored_position(entry)
+        if entry.is_first:
+            # Only what stood ahead of it stays there, which is another policy's first item.
+            was_ahead = cel.let({"at": f"{self._old_ids}.indexOf({self._ids}[i])"}, f"at >= 0 && at < {was}")
+            return [f"{self._positions}.filter(i, {self._emitter.is_probe} || !{was_ahead})", f"[{last}]"]
         if isinstance(segment, (Flag, FlagName)):
-            stored = words.entry_of(segment, _words_of(entry), self._old_ids, self._emitter.positions(self._old_ids))
-            was, follows = self._bind("was", f"({stored} + [-1])[0]"), words.follows(self._ids, self._old_ids)
+            follows = words.follows(self._ids, self._old_ids)
             later = [
                 each for each in later if isinstance(each.path[-1], Flag) and not flags.is_flag(_words_of(each)[0])
             ]
@@ -127,12 +129,18 @@ class ListCompiler:
                 "true" if has_flags else words.has_flags(self._items), words.end_of_flags(self._items), last
             )
         else:
-            was = f"{self._old_ids}.indexOf({self._id_of(segment)})"
             follows = f"{self._old_ids}.indexOf({self._ids}[i]) > was"
             later = [] if isinstance(entry.rule, SetField) else later
         as_stored = cel.let({"was": was}, f"{self._positions}.filter(i, was >= 0 && {follows})")
         ahead = [f"{cel.listed(map(self._found_of, later))}.map(f, size(f) > 0, f[0])"] if later else []
         return [as_stored, *ahead, f"[{last}]"]
+
+    def _stored_position(self, entry: RuleNode) -> str:
+        """Return where the stored list has the entry, or -1."""
+        if not isinstance(segment := entry.path[-1], (Flag, FlagName)):
+            return f"{self._old_ids}.indexOf({self._id_of(segment)})"
+        stored = words.entry_of(segment, _words_of(entry), self._old_ids, self._emitter.positions(self._old_ids))
+        return self._bind("was", f"({stored} + [-1])[0]")
 
     def _index(self, position: str, entries_before: int) -> str:
         index = position
@@ -150,7 +158,7 @@ class ListCompiler:
         """Note each item with its position and the item before it, not counting those that the patch added."""
         emitter, segment, removed = self._emitter, removal.path[-1], self._removed[number]
         is_ours = cel.any_of(*(self._is_added(entry) for entry in self._entries if entry.is_made))
-        before = _identity(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
+        before = identity_of(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
         after = "[]" if isinstance(segment, Every) else f"others.map(j, j == others[size(others) - 1], {before})"
         mutation = emitter.mutation(note.REMOVE, removal)
         # In an atomic list the owner may come to ask for the patch's own item, which then keeps its place.
@@ -245,11 +253,18 @@ class ListCompiler:
         return cel.choice(is_found, emitter.note(mutation, place, if_noted, NO_LINE), cel.joined(noted, addition))
 
 
-def _items_of(maybe: str) -> str:
+def items_of(maybe: str) -> str:
     return f"{maybe}.exists(m, type(m) == list) ? {maybe}[0].map(item, item) : []"
 
 
-def _identity(item: str, names: tuple[str, ...]) -> str:
+def id_of(segment: Key | Value) -> Any:
+    """Return the `identity_of` of the item that a segment picks."""
+    if isinstance(segment, Key):
+        return ["" if value is None else value for _name, value in segment.fields]
+    return segment.new_item()
+
+
+def identity_of(item: str, names: tuple[str, ...]) -> str:
     """Return what an item goes by. A missing key is like an empty one, as it is to the server."""
     if not names:
         return item

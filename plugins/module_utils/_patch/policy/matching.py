@@ -38,6 +38,8 @@ def probe_manager(patch_name: str) -> str:
 
 
 def check(scope: Scope, rules: list[Edit], schema: Schema) -> None:
+    for term in (term for term in scope.namespace_labels if term.operator in (ABOVE, BELOW)):
+        raise NotEnforceable(f"a patch whose namespaces are chosen by {term}", "Choose them without < and >")
     for key, _operator, _values in sorted(scope.fields):
         path = tuple(key.split("."))
         is_plain = schema.type_at(path) == "string" or (key in BOOLEAN_FIELDS and not scope.group)
@@ -81,7 +83,7 @@ def selectors(scope: Scope, by_label: bool) -> Object:
     namespace = scope.only(NAMESPACE)
     is_narrow = scope.only(NAME) or any(each.operator == IN for each in labels)
     namespaces = [SelectorTerm("kubernetes.io/metadata.name", IN, (namespace,))] if namespace and not is_narrow else []
-    return _match(namespaces, labels)
+    return _match([*namespaces, *sorted(scope.namespace_labels)], labels)
 
 
 def _match(namespaces: list[SelectorTerm], labels: list[SelectorTerm]) -> Object:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._fields.content import NOTE_PREFIX, annotations_of
@@ -17,21 +17,28 @@ from ..._fields.paths import Path, prefixes
 from ..._fields.rendering import render
 from ..._fields.segments import Key
 from ..._fields.values import ABSENT, Object, canonical
-from ..model.edits import Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, SetField
-from ..model.record import Stamp, UnreadableRecord
+from ..model.edits import Digest, Edit, EnsureEmpty, EnsureItem, RemoveField, RewriteImage, SetField
+from ..model.images import Images
+from ..model.record import UnreadableRecord
 from ..model.step_format import DIGEST_FROM, typed, without_empty
+from ..model.terms import Stamp
 from . import fractions, patterns
 from .patterns import Every, Pattern
 
 FORMAT = 2
 SET, REMOVE, MAKE = "set", "remove", "make"
+# The policy has rewritten an image there. Such a line is read as one that sets it.
+IMAGE = "image"
 # The policy has stepped aside there.
 SKIP = "skip"
 IN_NEW_ITEM = "new"
 # The patch has changed, and the task has not come to this object yet.
 OF_EARLIER_POLICY = "outdated"
+# The patch's conditions do not hold. The lines that remain are of what the owner's write has left on the object.
+INACTIVE = "inactive"
 # This starts a line with the digest of the create-only rules, in an object that was created with those.
 CREATED_WITH = "created with "
+_RULES: dict[str, type[Edit]] = {SET: SetField, REMOVE: RemoveField, IMAGE: RewriteImage}
 _KIND_IN_HEADER = re.compile(r'\{"format":\d+,"kind":"(\w+)"')
 _GO_ESCAPE = re.compile(r"\\(x..|U.{8}|.)")
 _NOT_IN_JSON = {"a": "\a", "v": "\v"}
@@ -62,7 +69,7 @@ class Mutation:
     @classmethod
     def read(cls, data: Object) -> Mutation:
         value = Digest(typed(data["sha256"], str)) if "sha256" in data else data.get("value")
-        if data["op"] not in (SET, REMOVE, MAKE, SKIP):
+        if data["op"] not in (SET, REMOVE, MAKE, IMAGE, SKIP):
             raise ValueError
         return cls(data["op"], patterns.read(data["path"]), value, bool(data.get("entry")), "createOnly" in data)
 
@@ -75,6 +82,7 @@ class Line:
     is_in_new_item: bool = False
     is_rounded: bool = False  # A fraction in it is known only to six decimals.
     writers: tuple[str, ...] | None = None  # These managers have since left the patch's value alone. Format 2 has them.
+    is_rewritten_image: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,11 +96,19 @@ class Header:
     own_parts: frozenset[str] = frozenset()  # See `parts.own_parts`.
     format: int = FORMAT
     create_only: str = ""  # This is the digest of the rules that only a new object can get.
+    images: Images = field(default_factory=Images)
+    reads: tuple[Pattern, ...] = ()  # The patch's conditions are about these.
 
     def dump(self) -> str:
         rules = [[_op(rule), patterns.dump(rule.path)] for rule in self.rules]
         rest = {"apiVersion": self.api_version, "policy": self.policy, "digest": self.digest, "rules": rules}
-        optional = without_empty(**self.stamp._asdict(), parts=sorted(self.own_parts), createOnly=self.create_only)
+        optional = without_empty(
+            **self.stamp.dump(),
+            parts=sorted(self.own_parts),
+            createOnly=self.create_only,
+            images=self.images.dump(),
+            reads=list(map(patterns.dump, self.reads)),
+        )
         return opening(self.kind, self.format) + _json({**rest, **optional})[1:]
 
     def missing_items(self, obj: Object) -> list[Path]:
@@ -105,11 +121,12 @@ class Header:
     @classmethod
     def read(cls, data: Object) -> Header:
         texts = (typed(data[name], str) for name in ("kind", "apiVersion", "policy", "digest"))
-        stamp = Stamp(*(typed(data[name], str) if name in data else None for name in Stamp._fields))
+        images = Images.read(data.get("images", ()), data["apiVersion"].rpartition("/")[0], data["kind"])
+        stamp, reads = Stamp.read(data), tuple(map(patterns.read, data.get("reads", ())))
         rules = tuple(_rule(op, patterns.read(path)) for op, path in data["rules"])
         own_parts = frozenset(typed(part, str) for part in data.get("parts", ()))
         version, create_only = typed(data["format"], int), typed(data.get("createOnly", ""), str)
-        return cls(*texts, rules, stamp, own_parts, version, create_only)  # type: ignore[call-arg]
+        return cls(*texts, rules, stamp, own_parts, version, create_only, images, reads)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -119,6 +136,7 @@ class Note:
     is_mixed: bool = False  # it still has lines of an earlier form of the policy
     skipped: tuple[Path, ...] = ()  # The policy has stepped aside at these.
     is_older: bool = False  # The object was not created with the policy's create-only rules.
+    is_inactive: bool = False
 
 
 def opening(kind: str, version: int) -> str:
@@ -163,13 +181,14 @@ def read(obj: Object, name: str) -> Note | None:
                 "Upgrade patchwork.kube."
             )
         header, rows = Header.read(data), (text for text in rest if not text.startswith(CREATED_WITH))
-        lines = [_line(text, header.format) for text in rows if text not in ("", OF_EARLIER_POLICY)]
+        lines = [_line(text, header.format) for text in rows if text not in ("", OF_EARLIER_POLICY, INACTIVE)]
         return Note(
             header,
             tuple(line for line in lines if line.mutation.op != SKIP),
             is_mixed=OF_EARLIER_POLICY in rest,
             skipped=tuple(line.path for line in lines if line.mutation.op == SKIP),
             is_older=bool(header.create_only) and CREATED_WITH + header.create_only not in rest,
+            is_inactive=INACTIVE in rest,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UnreadableRecord(
@@ -191,6 +210,9 @@ def _line(text: str, version: int) -> Line:
     writers = tuple(typed(name, str) for (name,) in names) if version > 1 else None
     if found == IN_NEW_ITEM:
         return Line(mutation, path, [], is_in_new_item=True, writers=writers)
+    if mutation.op == IMAGE:
+        original, result, _container = (typed(each, str) for each in json.loads(found))
+        return Line(replace(mutation, op=SET, value=result), path, [original], writers=writers, is_rewritten_image=True)
     values, is_rounded = fractions.restored(typed(_parsed(found), list), _parsed)
     if mutation.op == REMOVE and not isinstance(path[-1], str):
         values = [[typed(at, int), typed(after, list), item, *own] for at, after, item, *own in values]
@@ -208,13 +230,11 @@ def _parsed(text: str) -> Any:
 
 
 def _op(rule: Edit) -> str:
-    return SET if isinstance(rule, SetField) else REMOVE if isinstance(rule, RemoveField) else MAKE
+    return next((op for op, kind in _RULES.items() if isinstance(rule, kind)), MAKE)
 
 
 def _rule(op: str, path: Pattern) -> Edit:
-    kinds: dict[str, type[Edit]] = {SET: SetField, REMOVE: RemoveField}
-    kinds[MAKE] = EnsureEmpty if isinstance(path[-1], str) else EnsureItem
-    return kinds[op](path)
+    return {**_RULES, MAKE: EnsureEmpty if isinstance(path[-1], str) else EnsureItem}[op](path)
 
 
 def _json(value: Any) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._fields.pointer import is_container_list
+from ..._fields.pointer import is_image
 from ..._fields.schema import Schema
 from ..model.edits import SetField
 from . import cel, kinds
@@ -29,7 +29,7 @@ class Obstacles:
     def at(self, node: RuleNode, place: CelLocation, is_noted: str) -> str:
         """Return the condition for a field. `is_noted` says whether the policy has acted there before."""
         found = [*self._in_union(node, place), *self._by_tag(node, place), *self._of_resources(node, place)]
-        if node.path[-1] == "image" and is_container_list(node.path[:-2]) and self._schema.is_built_in:
+        if is_image(node.path) and self._schema.is_built_in:
             # An apply has dropped this container, and left only another manager's part. An image would make it run.
             found.append(f"size({place.above[-1]}) > size({place.new})")
         return cel.any_of(*(found if node.adds else ()), *self._of_label(node, place, is_noted))

@@ -12,7 +12,7 @@ from ..._fields.ownership import Ownership
 from ..._fields.paths import Path, leaves
 from ..._fields.values import ABSENT, Object
 from ..model import record
-from ..model.edits import Edit
+from ..model.edits import Edit, RewriteImage
 from ..model.live import Live
 from ..model.manifests import HelmReader, manifests_of
 from ..model.record import Record
@@ -22,6 +22,7 @@ from ..plan.stack import remove_patch
 from ..plan.state import State
 from ..plan.writes import Write
 from . import kinds, note, patterns
+from .activity import why_not_wanted
 from .note import Header, Note
 from .policy import Source
 from .revert import RevertedNote, revert
@@ -36,6 +37,7 @@ class OwnersView:
     note: Note | None = None
     reverted: RevertedNote = field(default_factory=lambda: RevertedNote({}))
     ordinary_fields: tuple[Path, ...] = ()  # what an ordinary patch of the same name has named
+    why_inactive: str = ""  # This goes by the conditions in the note.
 
     @classmethod
     def of(cls, stored: Object, name: str, read_helm: HelmReader | None, as_new: bool = False) -> OwnersView:
@@ -54,7 +56,8 @@ class OwnersView:
                 f"{stored['apiVersion']}. Keep to that api_version, or run the task with state: released first."
             )
         unpatched = with_note(writes.compose(stored, reverted.values, {}), name, None)
-        return cls(_without_record(unpatched, name, read_helm), kept, reverted, ordinary)
+        why = why_not_wanted(stored, name, kept.header.stamp.terms.only_while, read_helm or (lambda _obj: None))
+        return cls(_without_record(unpatched, name, read_helm), kept, reverted, ordinary, why)
 
     @property
     def warnings(self) -> list[str]:
@@ -83,8 +86,11 @@ class OwnersView:
 
     def is_current(self, header: Header) -> bool:
         """Say whether this policy has done all that there is to do on the object."""
-        is_its_note = self.note is not None and self.note.header == header and not self.note.is_mixed
-        return is_its_note and not self.reverted.overwritten and not self.ordinary_fields
+        kept = self.note
+        if not (kept and kept.header == header and kept.is_inactive == bool(self.why_inactive)):
+            return False
+        has_leftovers = kept.is_inactive and bool(kept.lines)
+        return not (kept.is_mixed or has_leftovers or self.reverted.overwritten or self.ordinary_fields)
 
     def no_longer_named(self, header: Header) -> list[str]:
         """Return a warning about what a changed policy undoes."""
@@ -122,7 +128,9 @@ class OwnersView:
 
 def unchangeable_fields(obj: Object, header: Header) -> list[Path]:
     facts = kinds.facts_of(obj["apiVersion"], obj["kind"])
-    return [path for path in leaves(rule.path for rule in header.rules) if facts.cannot_change(obj, path)]
+    to_rewrite = {edit.path[:-2] for edit in header.images.edits(Document(obj))}
+    rules = (it for it in header.rules if not isinstance(it, RewriteImage) or it.path[:-2] in to_rewrite)
+    return [path for path in leaves(rule.path for rule in rules) if facts.cannot_change(obj, path)]
 
 
 def describe_older(obj: Object, header: Header) -> str:
@@ -141,6 +149,17 @@ def describe_skipped(kept: Note) -> str:
 def with_note(obj: Object, name: str, text: str | None) -> Object:
     others = {key: value for key, value in annotations_of(obj).items() if key != note.key(name)}
     return with_annotations(obj, others if text is None else {**others, note.key(name): text})
+
+
+def with_owners_images(obj: Object) -> Object:
+    """Return the object with each image that a policy has rewritten under its owner's name for it."""
+    values = Document(obj)
+    for kept in filter(None, (note.read(obj, name) for name in note.patch_names(obj))):
+        for line in kept.lines:
+            if line.is_rewritten_image and values.get(line.path) == line.mutation.value:
+                values.set(line.path, line.found[0])
+    unmirrored: Object = values.root
+    return unmirrored
 
 
 def _names(rule: Edit, path: Path) -> bool:

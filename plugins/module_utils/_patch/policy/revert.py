@@ -33,9 +33,7 @@ class RevertedNote:
     overwritten: list[Path] = field(default_factory=list)  # Someone changed these while no policy was in force.
     kept_items: list[Path] = field(default_factory=list)  # The patch added these, and someone has changed them.
     rounded: list[Path] = field(default_factory=list)
-    unchangeable: list[Path] = field(
-        default_factory=list
-    )  # These keep the patch's values, as no update can change them.
+    unchangeable: list[Path] = field(default_factory=list)  # No update can take the patch's values from these.
     adopted: list[Path] = field(default_factory=list)
     unsure: list[tuple[Path, Any, Any]] = field(default_factory=list)  # Each has the owner's value and the patch's.
     unknown: list[Path] = field(default_factory=list)  # Nothing tells what these should be without the patch.
@@ -47,9 +45,11 @@ def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest], as
     Unless the result is to be created `as_new`, what no update can change stays as it is.
     """
     patched, facts = Document(content(obj)), kinds.facts_of(obj["apiVersion"], obj["kind"])
-    fixed = [] if as_new else [line for line in note.lines if facts.cannot_change(obj, line.path)]
+    # Any other image than a rule's result is the owner's own, or that of a patch which sets it.
+    noted = [line for line in note.lines if not line.is_rewritten_image or _holds(line, patched)]
+    fixed = [] if as_new else [line for line in noted if facts.cannot_change(obj, line.path)]
     in_fixed = PathSet(line.path for line in fixed if line.mutation.op == MAKE).around
-    lines = [_on_last_namesake(line, patched) for line in note.lines if line not in fixed and not in_fixed(line.path)]
+    lines = [_on_last_namesake(line, patched) for line in noted if line not in fixed and not in_fixed(line.path)]
     result = _NoteReverter(obj, name, lines).run()
     evidence = Evidence(obj, name, note, Document(result.values), manifests)
     judged = [(line, evidence.asks(line)) for line in lines]

@@ -12,15 +12,19 @@ from ..._errors import PatchworkError
 from ..._fields import flags
 from ..._fields.document import Document
 from ..._fields.flags import Flag, FlagName
-from ..._fields.pointer import EVERY, EVERY_NAME, Pointer, is_container_list, is_position, selector
+from ..._fields.pointer import CONTAINER_LISTS, EVERY, EVERY_NAME, Pointer, is_container_list, is_position, selector
 from ..._fields.schema import Schema
 from ..._fields.segments import Key, Value
 from ..._fields.values import is_scalar, walk
+from ..model import wildcards
 from ..model.definition import edits_of
-from ..model.edits import Edit, EnsureItem, RemoveField, SetField
+from ..model.edits import Edit, EnsureItem, RemoveField, RewriteImage, SetField
+from ..model.images import Images
 from ..model.intent import Patch
+from .kinds import general
 from .patterns import Every, Pattern, shown
 
+JSON_PATCH = "a json_patch, as the owner may put other items at its positions"
 _EVERY_CONTAINER = Key((("name", EVERY),))
 _SCALAR_TYPES = ("string", "integer", "boolean")
 _LARGEST_EXACT = 2**53
@@ -34,24 +38,36 @@ class NotEnforceable(PatchworkError):
 
 
 def rules_of(patch: Patch, schema: Schema) -> list[Edit]:
+    if patch.operations:
+        raise NotEnforceable(JSON_PATCH, "Write the change with definition, merge and remove")
     for merge in patch.merges:
         if merge.format:
             raise NotEnforceable(
                 f"an edit inside {merge.pointer.text}, as a policy cannot parse text",
                 "Give the whole value without format",
             )
-        _pattern_of(merge.pointer, schema)
+        if merge.list_flags:
+            raise NotEnforceable(
+                f"single entries of {' or '.join(merge.list_flags)}, as a policy cannot parse a flag's value",
+                "Give the flag's whole value without list_flags",
+            )
+        pattern_of(merge.pointer, schema)
     schema.check(patch.body)
-    definition = replace(patch, removes=())
+    definition = replace(patch, removes=(), images=Images())
     outright = edits_of(definition, Document({}), schema)
     # Laid on its own definition, a `*` meets the one item that stands for all.
-    general = [
+    for_every_item = [
         replace(edit, path=path)
         for edit in edits_of(definition, Document(patch.body), schema)
         if (path := _with_every(edit.path)) != edit.path
     ]
     removals = [_removal(pointer, patch, schema) for pointer in patch.removes]
-    rules = [*removals, *outright, *general]
+    images = [
+        RewriteImage(_with_every((*patch.images.pod_spec, field, 0, "image")), patch.images.dump())
+        for field in (CONTAINER_LISTS if patch.images else ())
+    ]
+    rules = [*removals, *outright, *for_every_item]
+    rules += wildcards.not_overruled(images, rules)
     rules = _with_identities(_as_words(rules), schema)
     rules = list({rule.identity: rule for rule in (*rules, *_companions(rules, schema))}.values())
     for rule in rules:
@@ -70,13 +86,13 @@ def _removal(pointer: Pointer, patch: Patch, schema: Schema) -> Edit:
     schema.check_pointer(pointer)
     if not pointer.has_wildcard and pointer.locate_all(Document(patch.body)):
         raise PatchworkError(f"The task both sets and removes {pointer.text}. Keep one of the two.")
-    path = _pattern_of(pointer, schema)
+    path = pattern_of(pointer, schema)
     if any(isinstance(segment, (Value, Flag, FlagName)) for segment in path[:-1]):
         raise NotEnforceable(f"{pointer.text}, which picks an item by what it then changes", "Pick it by its name")
     return RemoveField(path)
 
 
-def _pattern_of(pointer: Pointer, schema: Schema) -> Pattern:
+def pattern_of(pointer: Pointer, schema: Schema) -> Pattern:
     path: Pattern = ()
     for token in pointer.tokens:
         kind = schema.type_at(path)
@@ -134,7 +150,7 @@ def _with_identities(rules: list[Edit], schema: Schema) -> list[Edit]:
     """Give each `*` the fields that the note knows its items by: their keys, or those that no rule changes."""
 
     def names_of(path: Pattern) -> tuple[str, ...]:
-        here = [rule for rule in rules if _general(rule.path[: len(path)]) == _general(path) and rule.path != path]
+        here = [rule for rule in rules if general(rule.path[: len(path)]) == general(path) and rule.path != path]
         named = (rule.path[len(path)] for rule in here if not _removes_item(rule, len(path)))
         fields = schema.fields_at((*path, 0))
         changed = {rule.path[len(path) + 1] for rule in here if len(rule.path) > len(path) + 1}
@@ -153,10 +169,6 @@ def _with_identities(rules: list[Edit], schema: Schema) -> list[Edit]:
         )
 
     return [replace(rule, path=identified(rule.path)) for rule in rules]
-
-
-def _general(path: Pattern) -> Pattern:
-    return tuple(segment if isinstance(segment, str) else None for segment in path)
 
 
 def _removes_item(rule: Edit, list_depth: int) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import operator
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..._fields.selectors import ABOVE, BELOW, IN, NAME, NAMESPACE, SelectorTerm, field_terms, field_text, label_terms
 from ..._fields.values import Object, canonical
-from ..model.step_format import typed
+from ..model.step_format import typed, without_empty
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Scope:
     plural: str
     labels: frozenset[SelectorTerm] = frozenset()
     fields: frozenset[SelectorTerm] = frozenset()
+    namespace_labels: frozenset[SelectorTerm] = frozenset()
+    # These namespaces had those labels when someone last looked. `matches` needs them.
+    namespaces: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def of(
@@ -31,11 +35,11 @@ class Scope:
 
     @classmethod
     def read(cls, data: Object) -> Scope:
-        labels, fields = (
-            frozenset(SelectorTerm(typed(key, str), operator, tuple(values)) for key, operator, values in data[part])
-            for part in ("labels", "fields")
+        labels, fields, of_namespaces = (
+            frozenset(SelectorTerm(typed(key, str), test, tuple(values)) for key, test, values in part)
+            for part in (data["labels"], data["fields"], data.get("namespaceLabels", ()))
         )
-        return cls(typed(data["group"], str), typed(data["resource"], str), labels, fields)
+        return cls(typed(data["group"], str), typed(data["resource"], str), labels, fields, of_namespaces)
 
     def dump(self) -> Object:
         return {
@@ -43,6 +47,7 @@ class Scope:
             "resource": self.plural,
             "labels": sorted(self.labels),
             "fields": sorted(self.fields),
+            **without_empty(namespaceLabels=sorted(self.namespace_labels)),
         }
 
     def policy_name(self, patch_name: str) -> str:
@@ -58,21 +63,32 @@ class Scope:
         return (self.group, self.plural) == (group, plural)
 
     def matches(self, obj: Object) -> bool:
+        if self.namespace_labels and obj["metadata"].get("namespace") not in self.namespaces:
+            return False
         labels = obj["metadata"].get("labels") or {}
         has_labels = all(each.allows(labels.get(each.key)) for each in self.labels)
         return has_labels and all(each.allows(field_text(obj, each.key)) for each in self.fields)
 
     def contains(self, other: Scope) -> bool:
-        return other.is_of(self.group, self.plural) and self.labels <= other.labels and self.fields <= other.fields
+        return other.is_of(self.group, self.plural) and all(map(operator.le, self._terms, other._terms))
 
     def may_overlap(self, other: Scope) -> bool:
         """Say whether any object could be in both."""
-        both = (self.labels | other.labels, self.fields | other.fields)
+        both = map(operator.or_, self._terms, other._terms)
         return other.is_of(self.group, self.plural) and all(map(_can_be_met, both))
 
     def __str__(self) -> str:
         conditions = " and ".join(map(str, (*sorted(self.fields), *sorted(self.labels))))
-        return f"{self.plural} with {conditions}" if conditions else f"all {self.plural}"
+        where = f" in namespaces with {self.namespace_selector}" * bool(self.namespace_labels)
+        return (f"{self.plural} with {conditions}" if conditions else f"all {self.plural}") + where
+
+    @property
+    def namespace_selector(self) -> str:
+        return ",".join(map(str, sorted(self.namespace_labels)))
+
+    @property
+    def _terms(self) -> tuple[frozenset[SelectorTerm], ...]:
+        return self.labels, self.fields, self.namespace_labels
 
 
 def _can_be_met(requirements: frozenset[SelectorTerm]) -> bool:

@@ -3,7 +3,8 @@
 CEL has no loops or recursion, and before Kubernetes 1.35 cannot flatten a list. So the walk gives text, one step a
 line, and `policy` turns the steps into a JSON Patch and a note. Their columns are parted by tabs:
 
-    add | replace | remove, a pointer, an index into `values`
+    add | replace | remove, a pointer, an index into `values`, and perhaps a text that stands in place of that value
+    forget, how the names of the lines start that the next note is not to have
     note, an index into `sites`, the keys of each `*` on the way, what to write if the last note has this site, and else
 
 A value that may be missing is a list of one or none.
@@ -19,6 +20,7 @@ from . import cel, note
 # What a step can ask for where the last note has its site.
 KEEP, KEEP_IF_PATCH_CHANGED, RENEW = '"keep"', '"keep if the patch changed"', '"renew"'
 NO_LINE, NOTHING, IN_NEW_ITEM = '""', '"[]"', cel.text(note.IN_NEW_ITEM)
+FORGET = "forget"
 TAB, NEWLINE = cel.text("\t"), cel.text("\n")
 
 
@@ -43,3 +45,8 @@ class CelLocation:
 
     def item(self, index: str) -> CelLocation:
         return replace(self, pointer=(*self.pointer, '"/"', f"string({index})"), above=(*self.above, self.new))
+
+
+def parsed(walk: str) -> str:
+    """Return CEL for a walk's steps, each as a list of its columns."""
+    return f'{walk}.split({NEWLINE}).map(step, step != "", step.split({TAB}))'

@@ -41,6 +41,10 @@ class RuleNode:
         return self.rule.value if self.rule else None
 
     @property
+    def is_first(self) -> bool:
+        return bool(self.rule and self.rule.is_first)
+
+    @property
     def is_removed(self) -> bool:
         return isinstance(self.rule, RemoveField)
 

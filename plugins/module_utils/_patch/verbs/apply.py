@@ -5,21 +5,39 @@ from __future__ import annotations
 from ..enforced import task as enforced
 from ..enforced.enforcement import Enforcement
 from ..ordinary.context import PatchContext, Warn
+from ..ordinary.execute import Outcome
+from ..ordinary.rehearse import Planner
 from ..ordinary.targets import read_all
 from ..ordinary.wait import Waiter
+from ..plan.writes import Plan
+from ..policy.activity import why_not_wanted
 from ..spec import PatchSpec
 from .change_set import ChangeSet, change_set, run_targets, selected
 from .resolve import resolve
+from .restart import Restart
 
 
 def apply(context: PatchContext, spec: PatchSpec, warn: Warn) -> ChangeSet:
     enforcement = Enforcement(context, spec.name, resolve(context, spec, warn))
     with enforced.reporting_changes(enforcement):
         found = _find(enforcement, spec)
-        if not (outcomes := enforced.begin(enforcement, spec, found, warn) if spec.enforce else []):
-            outcomes = run_targets(enforcement, spec, found, lambda it: it.status() if spec.subresource else it.apply())
-            enforced.finish(enforcement, outcomes, spec)
-        return change_set(enforcement, spec, outcomes, warn)
+        restart = Restart(context, spec, found)
+
+        def patch(enforcement: Enforcement, spec: PatchSpec) -> list[Outcome]:
+            if not (outcomes := enforced.begin(enforcement, spec, found, warn) if spec.enforce else []):
+                outcomes = run_targets(enforcement, spec, found, lambda planner: _plan(planner, context, spec))
+                enforced.finish(enforcement, outcomes, spec)
+            return outcomes
+
+        return change_set(enforcement, spec, restart.around_patch(enforcement, patch), warn)
+
+
+def _plan(planner: Planner, context: PatchContext, spec: PatchSpec) -> Plan:
+    if spec.subresource:
+        return planner.status()
+    conditions = () if spec.enforce else planner.conditions  # A policy judges them itself.
+    why = why_not_wanted(planner.obj, spec.name, conditions, context.releases.read)
+    return planner.step_aside(why) if why else planner.apply()
 
 
 def _find(enforcement: Enforcement, spec: PatchSpec) -> enforced.Found:

@@ -25,9 +25,13 @@ class ChangeSet:
     is_one_object: bool = False  # The spec names a single object.
 
 
+def executor_of(enforcement: Enforcement, spec: PatchSpec) -> Executor:
+    return Executor(enforcement.context, spec, PlannerChoice(enforcement, spec))
+
+
 def run_targets(enforcement: Enforcement, spec: PatchSpec, found: enforced.Found, decide: Decide) -> list[Outcome]:
     enforcement.target_keys.update(map(key, found[0]))
-    executor = Executor(enforcement.context, spec, PlannerChoice(enforcement, spec))
+    executor = executor_of(enforcement, spec)
     outcomes = executor.run(*found, decide)
     enforced.follow_restored_policies(enforcement, executor, outcomes)
     return outcomes
@@ -40,7 +44,7 @@ def change_set(enforcement: Enforcement, spec: PatchSpec, outcomes: list[Outcome
         warn(matches_nothing if target_sets else "The definition lists no object.")
     stored = policies.as_found() if spec.enforce and not spec.ends_patch else None
     found = Surroundings(stored, enforcement.context.releases.read_if_possible)
-    is_one_object = len(target_sets) == 1 and target_sets[0].selection.is_one_object
+    is_one_object = not spec.has_kinds and len(target_sets) == 1 and target_sets[0].selection.is_one_object
     return ChangeSet(outcomes, policies.changes, found=found, is_one_object=is_one_object)
 
 

@@ -23,8 +23,9 @@ from ..policy import note
 from ..policy.revert import revert
 from ..spec import PatchSpec
 from . import not_found, search
-from .change_set import ChangeSet, change_set, run_targets
+from .change_set import ChangeSet, change_set
 from .resolve import resolve
+from .restart import Restart
 
 
 class Ending:
@@ -46,8 +47,9 @@ class Ending:
             targets, known = find()
             self._refuse_unknown((it, known[key(it)] if key(it) in known else it.read(self._client)) for it in targets)
         found = find() if spec.subresource else enforced.end_policies(enforcement, spec, find)
-        outcomes = run_targets(enforcement, spec, found, self._decide[spec.subresource])
-        not_found.explain(outcomes, self._client)
+        outcomes = self._end(spec, found)
+        if not spec.is_expired:
+            not_found.explain(outcomes, self._client)
         return change_set(enforcement, spec, outcomes, self._warn)
 
     def _everywhere(self) -> ChangeSet:
@@ -65,13 +67,17 @@ class Ending:
         for subresource in ("status", None):  # The status goes first, as an undo can delete its object.
             targets = [target for target, obj in self._targets(found) if status.is_on(obj, name, subresource)]
             spec = replace(self._spec, subresource=subresource)
-            outcomes += run_targets(enforcement, spec, (targets, known), self._decide[subresource])
+            outcomes += self._end(spec, (targets, known))
             for target in targets:
                 known.pop(key(target), None)
         changes = enforcement.policies.changes
         if not (outcomes or changes) and (near := near_name(name, sorted(found.patch_names - {name}))):
             self._warn(f"No patch named {name} was found. Did you mean {near}?")
         return ChangeSet(outcomes, changes, found.unread)
+
+    def _end(self, spec: PatchSpec, found: enforced.Found) -> list[Outcome]:
+        restart = Restart(self._enforcement.context, spec, found)
+        return restart.around_ending(self._enforcement, found, self._decide[spec.subresource])
 
     def _may_remove_policies(self) -> bool:
         policies = self._enforcement.policies

@@ -11,7 +11,7 @@ from .. import status
 from ..enforced.policies import Policies
 from ..model.selection import Selection
 from ..ordinary.context import PatchContext
-from ..ordinary.targets import list_selected
+from ..ordinary.targets import list_selected, with_namespaces
 from ..policy.policy import Source
 from ..status import PatchStatus
 from . import search
@@ -30,11 +30,13 @@ class Inspection:
 
     def find(self, selection: Selection, patch_name: str | None, api_version: str | None) -> search.SearchResult:
         """Find the objects of every kind that have a patch, or that a policy should have given one."""
+        in_namespaces = with_namespaces(self._client, selection).has_namespace_of
+        selection = replace(selection, namespace_labels=None)
         found = search.in_every_kind(self._client, selection, patch_name, api_version)
         for source in (each.source for each in self.policies or () if each.source):
             if patch_name in (None, source.patch_name) and source.header.kind not in found.unread:
                 found.patched += self._unpatched_targets(source, selection, api_version)
-        return replace(found, patched=search.once_each(found.patched))
+        return replace(found, patched=[each for each in search.once_each(found.patched) if in_namespaces(each.obj)])
 
     def _unpatched_targets(self, source: Source, selection: Selection, api_version: str | None) -> list[search.Patched]:
         scope, kind = source.scope, source.header.kind

@@ -5,15 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._errors import PatchworkError
+from ..._fields.content import content
+from ..._fields.document import Document
 from ..._fields.pointer import Pointer
-from ..._fields.values import Object
+from ..._fields.values import Object, canonical
 from ..._kube.discovery import Resource
 from ..._kube.releases import check_taint_rules
 from ..model import intent, other_tools
+from ..model.definition import edits_of
 from ..model.intent import Patch
 from ..ordinary.context import PatchContext, Warn
-from ..ordinary.targets import TargetSet, served_as
+from ..ordinary.targets import TargetSet, key, read_all, served_as, with_namespaces
+from ..plan.as_options import as_options
 from ..policy import checks
+from ..policy.owners_view import OwnersView
+from ..policy.rules import JSON_PATCH, NotEnforceable
 from ..read_spec import contradiction
 from ..spec import PatchSpec, TargetSpec
 
@@ -24,7 +30,12 @@ def resolve(context: PatchContext, spec: PatchSpec, warn: Warn) -> list[TargetSe
         warn(warning)
     target_sets = [_target_set(context, spec, target, warn) for target in spec.targets]
     intent.check_merges([each.patch for each in target_sets])
-    return target_sets
+    # `kinds` may spell one kind in two ways.
+    return (
+        list({(each.resource, each.selection, each.patch.digest): each for each in target_sets}.values())
+        if spec.has_kinds
+        else target_sets
+    )
 
 
 def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn: Warn) -> TargetSet:
@@ -43,7 +54,13 @@ def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn
     if spec.enforce and not spec.ends_patch:
         checks.refuse_kind(resource.group, resource.kind)
     other_tools.check_directives(patch, lambda: _stores_directives(context, resource, patch), warn)
-    selection = target.selection.scoped(resource.namespaced, client.namespace)
+    patch = replace(patch, images=patch.images.of_kind(resource.group, resource.kind))
+    if spec.terms.restart and (resource.group, resource.kind) != ("", "ConfigMap") and not spec.ends_patch:
+        raise PatchworkError(f"restart is for a patch of a ConfigMap, and this is a {resource.kind}. Leave it out.")
+    if patch.terms.only_while and (schema := context.schema(resource)):
+        for condition in patch.terms.only_while:
+            schema.check_pointer(patch.outside_texts(condition.pointer))
+    selection = with_namespaces(client, target.selection.scoped(resource.namespaced, client.namespace))
     resource.path(selection.namespace, selection.name)  # This refuses a name that no object can have.
     if spec.if_missing == "create" and not selection.is_one_object:
         raise PatchworkError(
@@ -52,15 +69,38 @@ def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn
         )
     if (resource.kind, spec.if_missing, spec.state) == ("DeviceTaintRule", "create", "present"):
         check_taint_rules(discovery.minor_release(), discovery.patch_release())
-    return TargetSet(resource, selection, replace(patch, body=_fields(resource, patch.body, spec.subresource, warn)))
+    targets = TargetSet(resource, selection, replace(patch, body=_fields(resource, patch.body, spec.subresource, warn)))
+    if spec.enforce and patch.operations:
+        raise _as_definition(context, targets)
+    return targets
+
+
+def _as_definition(context: PatchContext, targets: TargetSet) -> PatchworkError:
+    """Refuse to enforce `json_patch`, and show what to write in its place, by what it does to the first target."""
+    found, known = read_all(context.client, [targets])
+    obj = found and (known.get(key(found[0])) or found[0].read(context.client))
+    if not (obj and (schema := context.schema(targets.resource))):
+        return NotEnforceable(JSON_PATCH, "Write the change with definition, merge and remove")
+    base = Document(content(OwnersView.of(obj, targets.patch.name, context.releases.read_if_possible).obj))
+    options = canonical(as_options(edits_of(targets.patch, base, schema), base))
+    return NotEnforceable(
+        JSON_PATCH, f"These options make the same change to {found[0].label}: {options}. Give them in its place"
+    )
 
 
 def _converted(context: PatchContext, target: TargetSpec, patch: Patch) -> tuple[Resource, Patch]:
-    given = [pointer.text for pointer in (*(merge.pointer for merge in patch.merges), *patch.removes)]
+    given = [pointer.text for pointer in (*(merge.pointer for merge in patch.merges), *patch.pointers)]
     resource, body, pointers = served_as(context.client, target.kind, target.api_version, patch.body, given)
-    parsed = list(map(Pointer.parse, pointers))
-    merges = tuple(replace(merge, pointer=pointer) for merge, pointer in zip(patch.merges, parsed))
-    return resource, replace(patch, body=body, merges=merges, removes=tuple(parsed[len(merges) :]))
+    if patch.operations and target.api_version not in (None, resource.api_version):
+        raise PatchworkError(
+            f"The server has no {resource.kind} in {target.api_version}, and json_patch cannot be converted. Write it "
+            f"for {resource.api_version}."
+        )
+    parsed = map(Pointer.parse, pointers)
+    merges = tuple(replace(merge, pointer=next(parsed)) for merge in patch.merges)
+    removes = tuple(next(parsed) for _pointer in patch.removes)
+    terms = replace(patch.terms, only_while=tuple(replace(it, pointer=next(parsed)) for it in patch.terms.only_while))
+    return resource, replace(patch, body=body, merges=merges, removes=removes, terms=terms)
 
 
 def _stores_directives(context: PatchContext, resource: Resource, patch: Patch) -> bool:
