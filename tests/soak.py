@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import HypothesisDeprecationWarning
 
 from plugins.module_utils._patch.enforced import policies
-from tests.support import histories, owner_histories, policy_sweep, upgrade_histories
+from tests.support import histories, image_names, owner_histories, policy_sweep, upgrade_histories
 from tests.support.control_plane import ControlPlane, exit_on_signals
 from tests.support.gadgets import GADGETS
 from tests.support.history_cases import MANIFESTS
@@ -49,10 +49,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--manifests", help="a folder whose subfolders each have an old.yaml and a new.yaml")
-    parser.add_argument("--only", choices=["owners", "edits", "policies", "upgrades"])
+    parser.add_argument("--only", choices=["owners", "edits", "policies", "images", "upgrades"])
     parser.add_argument("seeds", nargs="*", type=int, help="run these again, with --only")
     options = parser.parse_args()
-    checks = {"owners": owner_histories.check, "edits": awkward_edits}
+    checks = {"owners": owner_histories.check, "edits": awkward_edits, "images": image_names.check}
     checks["policies"] = lambda _cluster, _namespace, number: policy_sweep.check(with_controllers, number)
     if options.manifests:
         if not (pairs := upgrade_histories.upgrades(options.manifests)):

@@ -14,6 +14,7 @@ from tests.support.history_cases import (
     Oddity,
     Slot,
     Upgrade,
+    find,
     pointer,
     read,
     write,
@@ -61,8 +62,13 @@ def histories(kind):
     changes, force = st.lists(change, min_size=1, max_size=4), st.sampled_from([True, True, False])
     patch = st.tuples(st.just("patch"), name, changes, force, killed)
     upgrade = st.sampled_from([each for each in CHOICES[kind] if not isinstance(each, Oddity)])
+    operations = st.tuples(st.just("json_patch"), name, st.lists(slot, min_size=1, max_size=2), st.booleans(), killed)
     step = st.one_of(
-        patch, patch.map(tuple), st.tuples(st.just("undo"), name, killed), st.tuples(st.just("vendor"), upgrade)
+        patch,
+        patch.map(tuple),
+        operations,
+        st.tuples(st.just("undo"), name, killed),
+        st.tuples(st.just("vendor"), upgrade),
     )
     undos = st.permutations([("undo", name, False) for name in "abc"])
     return st.builds(lambda steps, last: steps + last, st.lists(step, min_size=2, max_size=10), undos)
@@ -142,6 +148,28 @@ class History:
             for path, shows in checks:
                 assert shows(read(after, path)), (path, read(after, path))
 
+    def json_patch(self, name, slots, removes, killed):
+        """Make the changes of some slots as operations on what the object has without this patch."""
+        self.undo(name, False)
+        before = self.api.get(self.obj)
+        after, places = copy.deepcopy(before), []
+        for slot in (slot for slot in slots if not any(overlap(slot.place, place) for place, _is_whole in places)):
+            is_removal = removes and not slot.required and read(after, slot.place) is not None
+            places.append((slot.place, slot.whole or is_removal))
+            if is_removal:
+                holder = read(after, slot.place[:-1])
+                del holder[find(holder, slot.place[-1])]
+            else:
+                write(after, slot.path, slot.value("one"))
+        operations = list(_operations(before, after, ()))
+        if operations and self.run(name, places, {"json_patch": operations, "force_conflicts": True}, killed):
+            stored = self.api.get(self.obj)
+            assert all(
+                read(stored, slot.path) == read(after, slot.path)
+                for slot in slots
+                if not isinstance(read(after, slot.path), list)
+            )
+
     def undo(self, name, killed):
         assert self.run(name, [], {"state": "absent"}, killed) or killed
 
@@ -192,6 +220,16 @@ class History:
         assert ours == theirs, (set(ours) - set(theirs), set(theirs) - set(ours), ended["spec"])
         assert self.has_shifted or objects.values(ended) == objects.values(twin)
         assert owned(ended) == owned(twin), (owned(ended) - owned(twin), owned(twin) - owned(ended))
+
+
+def _operations(before, after, path):
+    """Yield an operation for each field that differs."""
+    for key in {**before, **after}:
+        old, new = before.get(key), after.get(key)
+        if isinstance(new, dict) and (isinstance(old, dict) or key in ("labels", "annotations")):
+            yield from _operations(old or {}, new, (*path, key))
+        elif old != new:
+            yield {"path": pointer((*path, key)), **({"op": "remove"} if new is None else {"op": "add", "value": new})}
 
 
 def _add_slot(options, slot, action, live):

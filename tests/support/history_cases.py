@@ -130,6 +130,8 @@ def blocks(place):
     return [
         block("zone {\n  errors\n}\n"),
         *(block(f"  {line}\n", after="^main") for line in ("log", "errors", "rewrite")),
+        block("  last\n", within="^main"),
+        block("# first\n", at="start"),
         *(block(f"  forward {address}\n", replaces="^  forward") for address in "ab"),
         Oddity(place, None, {"": {"format": "lines"}}, ("/=  loop",), shows=lambda found: "loop" not in found),
         Upgrade("a line in front", place, lambda old, text: f"# {text}\n{old}"),
@@ -143,12 +145,18 @@ def command_line(place):
     def has(*words):
         return lambda found: " ".join(words) in " ".join(found)
 
+    def has_gates(found):
+        return all(gate in " ".join(found) for gate in ("A=1", "B=2"))
+
     return [
         merges(place, ["--retries", "4"], has("--retries", "4")),
         merges(place, ["--port", "80"], has("--port", "80")),
         merges(place, ["--res=30s"], remove=("/=--res=15s",)),
         Oddity(place, remove=("/=--workers 4",), shows=lambda found: not has("--workers", "4")(found or [])),
         *(by_flag(place, words) for words in (["--res=30s"], ["--workers", "8"], ["--new=1"])),
+        Oddity(place, ["--gates=A=1,B=2"], {"": {"by": ["flag"], "list_flags": ["--gates"]}}, shows=has_gates),
+        Oddity(place, ["--gates", "C=3"], {"": {"by": ["flag"], "list_flags": ["--gates"]}}),
+        Oddity(place, ["--front"], {"": {"at": "start"}}, shows=has("--front")),
         Oddity(place, remove=("/flag=--res",), shows=lambda found: "--res" not in " ".join(found or [])),
         Oddity(place, remove=("/flag=-v",), shows=lambda found: "-v" not in (found or [])),
         Oddity(place, remove=("/5",)),

@@ -22,6 +22,7 @@ class Slot:
     is_in_text: bool = False
     is_block: bool = False
     is_by_position: bool = False
+    is_only_ordinary: bool = False
 
 
 def named(obj, name="app"):
@@ -60,6 +61,39 @@ def flag(name, ours):
     return Slot(f"flag {name}", lambda _: options if ours else {"remove": [f"{CONTAINER}/args/flag={name}"]}, ask, ours)
 
 
+def gate(name, ours):
+    """The sidecar has the flag, and may lose its last gate."""
+
+    def ask(obj, value):
+        args = named(obj, "sidecar")["args"]
+        at = next(at for at, word in enumerate(args) if word.startswith("--gates="))
+        gates = dict(each.split("=") for each in args[at].partition("=")[2].split(",") if each)
+        gates.update({name: value}) if value else gates.pop(name, None)
+        args[at] = "--gates=" + ",".join(map("=".join, gates.items()))
+
+    args = f"{POD}/containers/name=sidecar/args"
+    options = (
+        {"definition": container("sidecar", args=[f"--gates={name}={ours}"])}
+        if ours
+        else {"remove": [f"{args}/flag=--gates/{name}"]}
+    )
+    options["merge"] = [{"path": args, "by": ["flag"], "list_flags": ["--gates"]}]
+    return Slot(f"gate {name}", lambda _: options, ask, ours, is_only_ordinary=True)
+
+
+def _ask_init_image(obj, value):
+    pod_of(obj)["initContainers"][0]["image"] = value
+
+
+def _ask_first_volume(obj, value):
+    put_item(
+        pod_of(obj),
+        "volumes",
+        lambda each: each["name"] == "ours",
+        value and {"name": "ours", "hostPath": {"path": value}},
+    )
+
+
 def _ask_limit(obj, value):
     app = named(obj)
     put(app.setdefault("resources", {}).setdefault("limits", {}), "cpu", value)
@@ -89,7 +123,10 @@ def _daemon_set(namespace, name):
         resources={"limits": {"cpu": "1", "memory": "1Gi"}},
         livenessProbe={"httpGet": {"port": 80, "path": "/theirs"}},
     )
-    named(made, "sidecar")["envFrom"] = [{"configMapRef": {"name": "theirs"}}]
+    named(made, "sidecar").update(envFrom=[{"configMapRef": {"name": "theirs"}}], args=["--gates=A=off,Old=on,Z=on"])
+    pod_of(made).update(
+        initContainers=[{"name": "init", "image": "quay.io/init:1"}], volumes=[{"name": "theirs", "emptyDir": {}}]
+    )
     return made
 
 
@@ -136,7 +173,7 @@ roles:
 """
 JSON = '{\n  "rate": 1.50,\n  "old": [ 1e3, "\\u00e9" ],\n  "last": true,\n  "rev": "r0"\n}\n'
 SERVER = "server {{\n  server_name {};\n  listen {};\n  location /admin {{\n    deny all;\n  }}\n}}\n"
-LINES = "# rev: r0\n" + SERVER.format("a", 81) + SERVER.format("b", 82)
+LINES = "# rev: r0\n" + SERVER.format("a", 81) + SERVER.format("b", 82) + "location /b {\n  root /b;\n}\n"
 
 
 def edit(obj, file, pattern, replacement, count=1):
@@ -244,6 +281,25 @@ SLOTS = {
         ),
         *(variable(name, ours) for name, ours in (("A", "ours"), ("N", "ours"), ("S", None))),
         *(flag(name, ours) for name, ours in (("--level", "9"), ("--new", "ours"), ("--old", None))),
+        *(gate(name, ours) for name, ours in (("A", "on"), ("N", "on"), ("Old", None))),
+        Slot(
+            "mirror",
+            _fixed(images=[{"from": "quay.io", "to": "mirror.example"}]),
+            _ask_init_image,
+            "mirror.example/init:1",
+            lambda text: f"quay.io/init:{text}",
+            is_required=True,
+        ),
+        Slot(
+            "first volume",
+            _fixed(
+                definition=pod(volumes=[{"name": "ours", "hostPath": {"path": "/ours"}}]),
+                merge=[{"path": f"{POD}/volumes", "at": "start"}],
+            ),
+            _ask_first_volume,
+            "/ours",
+            lambda text: f"/{text}",
+        ),
         Slot(
             "limit",
             _fixed(definition=container(resources={"limits": {"cpu": "2000m"}})),
@@ -300,6 +356,7 @@ SLOTS = {
         _json_key("old", None),
         Slot("second deny", _remove_second_deny, _ask_deny, is_in_text=True, is_by_position=True),
         _block("added line", "gzip on;\n", _ask_gzip, "on", after="server_name b;"),
+        _block("line in a block", "  deny 10.0.0.0/8;\n", lambda _obj, _value: None, None, within="location /b"),
         _block(
             "replaced line",
             "listen 443;\n",

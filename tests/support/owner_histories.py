@@ -35,7 +35,10 @@ def draw(seed):
     for name, chosen in zip("abc", (slots[:1], slots[1:4], slots[4:]), strict=True):
         blocks = [slot for slot in chosen if slot.is_block]
         chosen = [slot for slot in chosen if slot not in blocks[1:]]
-        patches[name] = chosen, chance.random() < 0.5 and not any(slot.is_in_text for slot in chosen)
+        patches[name] = (
+            chosen,
+            chance.random() < 0.5 and not any(slot.is_in_text or slot.is_only_ordinary for slot in chosen),
+        )
 
     def release():
         asks = [(chance.choice(ASKS), slot) for slot in chance.sample(slots, chance.randint(1, 3))]
@@ -49,9 +52,20 @@ def draw(seed):
     return kind, way, patches, steps + [("undo", name) for name in chance.sample("abc", 3)]
 
 
+def draw_terms(seed):
+    """Return more options for each patch. The label `version` names the owner's release, and is absent at first."""
+    chance, version = random.Random(f"terms {seed}"), "/metadata/labels/version"
+    conditions = [{"absent": True}, {"one_of": ["v1", "v3"]}, {"prefix": "v"}]
+    choices = [{}, {}, {"expires": "2999-01-01"}, *({"only_while": [{"path": version, **each}]} for each in conditions)]
+    return {name: chance.choice(choices) for name in "abc"}
+
+
 def check(cluster, namespace, seed):
     kind, way, patches, steps = draw(seed)
     history = History(cluster, namespace, MANIFESTS[kind](namespace, "any"), way)
+    history.terms = draw_terms(seed)
+    if kind == "ConfigMap":
+        history.add_reader("abc"[seed % 3])
     try:
         for verb, argument in steps:
             if verb == "release":
@@ -87,13 +101,27 @@ class History:
             {},
             [],
         )
-        self.slots = {}
+        self.slots, self.terms, self.reader = {}, {}, None
         self.obj, self.twin = self.named(manifest), self.named(manifest, "-twin")
         for each in (self.obj, self.twin):
             assert self.owner.write(each), self.owner.complaint
 
     def named(self, manifest, suffix=""):
         return {**manifest, "metadata": {**manifest["metadata"], "name": self.name + suffix}}
+
+    def add_reader(self, name):
+        """Make a workload that one patch restarts."""
+        self.reader = self.api.apply(objects.workload(self.obj["metadata"]["namespace"], self.name))
+        self.terms[name] = {**self.terms[name], "restart": [{"kind": "DaemonSet", "name": self.name}]}
+
+    def restarting(self, name, run):
+        """Run a task, and check that the reader rolls out if the task has changed the data."""
+        has_reader = "restart" in self.terms.get(name, {})
+        before = has_reader and (self.api.get(self.obj)["data"], self.api.get(self.reader)["spec"])
+        result = run()
+        if before and before[0] != self.api.get(self.obj)["data"]:
+            assert self.api.get(self.reader)["spec"] != before[1], "the data changed, and there was no restart"
+        return result
 
     def run(self, task, name, **options):
         return run_task(task, self.cluster, patch_name=f"{self.name}-{name}", **objects.target(self.obj), **options)
@@ -104,7 +132,7 @@ class History:
             if any(slot.is_by_position for slot in slots):
                 return  # Its position now means another line.
         else:
-            options, stored = {}, self.api.get(self.obj)
+            options, stored = self.terms.get(name, {}), self.api.get(self.obj)
             for slot in slots:
                 options = merged(options, slot.options(stored))
         self.slots[name] = slots
@@ -113,7 +141,7 @@ class History:
     def patch(self, name, options, enforce, may_refuse=_HAS_NO_PLACE):
         self.log.append(f"patch {name}, enforce={enforce}: {json.dumps(options)}")
         before, asked = self.api.get(self.obj), {**options, "enforce": enforce, "force_conflicts": True}
-        result = self.run(k8s_ssa_patch.TASK, name, fails=None, **asked)
+        result = self.restarting(name, lambda: self.run(k8s_ssa_patch.TASK, name, fails=None, **asked))
         if result.get("failed"):
             self.log.append(f"  refused: {result['msg']}")
             assert may_refuse.search(result["msg"]), result["msg"]
@@ -128,10 +156,12 @@ class History:
         self.log.append(f"undo {name}, which is {status}")
         before = self.api.get(self.obj)
         predicted = self.run(k8s_ssa_patch.TASK, name, state="absent", check_mode=True)
-        result = self.run(k8s_ssa_patch.TASK, name, state="absent")
+        # An expired patch is undone by its own task.
+        expired = {**self.applied[name], "expires": "2001-01-01"} if "expires" in self.applied.get(name, {}) else None
+        result = self.restarting(name, lambda: self.run(k8s_ssa_patch.TASK, name, **expired or {"state": "absent"}))
         self.log += [f"  {warning}" for warning in result["warnings"]]
         assert predicted["objects"] == result["objects"], "check mode predicted wrongly"
-        if status == "adopted":
+        if status == "adopted" or (status == "inactive" and "still on it" not in listed[0]["patches"][0]["msg"]):
             assert _content(result["result"]) == _content(before), "the undo of an adopted patch changed a value"
         self.applied.pop(name, None)
 
@@ -187,13 +217,14 @@ class History:
         )
         assert objects.values(ended) == objects.values(twin), (_content(ended), _content(twin))
         assert not [manager for manager, _operation in objects.owners(ended) if manager.startswith("patchwork")]
+        assert not self.reader or objects.state(self.api.get(self.reader)) == objects.state(self.reader)
         if self.owner.way in (HELM_4, SERVER_SIDE):
             assert objects.owners(ended) == objects.owners(twin), (objects.owners(ended), objects.owners(twin))
 
     def clean_up(self):
         for name in list(self.applied):
             self.run(k8s_ssa_patch.TASK, name, state="released", fails=None)
-        for each in (self.obj, self.twin):
+        for each in filter(None, (self.obj, self.twin, self.reader)):
             self.api.delete(each)
 
 

@@ -31,7 +31,9 @@ def chart(**data):
         ("2", "1", HELM, "nothing", chart(image="2") + chart(image="1"), Asks.THE_SAME),
         (ABSENT, "1", HELM, "left", chart(other="1"), Asks.THE_SAME),
         (ABSENT, "1", HELM, "left", chart(image="1"), Asks.AS_BEFORE),
-        ("2", ABSENT, EDITOR, "nothing", chart(image="2"), Asks.THE_SAME),
+        ("2", ABSENT, None, "nothing", chart(image="2"), Asks.THE_SAME),
+        ("2", ABSENT, HELM, "nothing", chart(image="2"), Asks.THE_SAME),
+        ("2", ABSENT, EDITOR, "nothing", chart(image="2"), Asks.AS_BEFORE),
         ("2", "1", HELM, "nothing", UNREAD, Asks.UNKNOWN),
         ("2", "1", EDITOR, "nothing", chart(image="2"), Asks.AS_BEFORE),
         ("2", "1", EDITOR, "left", [], Asks.UNKNOWN),
@@ -42,6 +44,6 @@ def chart(**data):
 def test_the_best_evidence_decides(ours, was, owner, since, manifests, asks):
     edit = RemoveField(PATH) if ours is ABSENT else SetField(PATH, ours)
     patched = Document({"data": {} if ours is ABSENT else {"image": ours}})
-    place = Displacement(edit, was, [owner], [owner] * (since == "restated"), [owner] * (since == "left"))
+    place = Displacement(edit, was, [owner] * bool(owner), [owner] * (since == "restated"), [owner] * (since == "left"))
 
     assert owner_asks(place, patched, manifests) is asks

@@ -12,7 +12,7 @@ from ..._fields.ownership import MANAGER_PREFIX, OwnedField, Owner, Ownership
 from ..._fields.paths import Path, PathSet
 from ..._fields.values import HIDDEN, Object, same
 from . import record
-from .edits import NAMED, Edit
+from .edits import Edit
 from .manifests import HelmReader, Manifest, manifests_of
 from .record import Record, record_path
 from .steps import AlreadyThere, Changed, Step
@@ -75,7 +75,7 @@ class Live:
         kept = self.records[name]
         if kept.created or not self.foreign.at(record_path(name)):
             return False
-        changes = [step.edit for step in kept.steps if isinstance(step, Changed) and isinstance(step.edit, NAMED)]
+        changes = [step.edit for step in kept.changes.values()]
         is_overlaid = any(other.order > kept.order for other in self.records.values())
         return bool(changes) and not is_overlaid and not any(edit.holds(self.values) for edit in changes)
 

@@ -14,13 +14,13 @@ from typing import Any
 from ..._errors import PatchworkError
 from ..._fields.content import RECORD_PREFIX, annotations_of
 from ..._fields.ownership import OwnedField
-from ..._fields.paths import Path
+from ..._fields.paths import Path, PathSet
 from ..._fields.values import Object
 from . import format_1
 from .displaced_text import Displaced
 from .edits import NAMED, Edit
 from .step_format import dump_owners, dump_step, read_owners, read_step, typed, without_empty
-from .steps import Step
+from .steps import Changed, Step
 from .terms import STAMP_KEYS, Stamp
 
 FORMAT = 3
@@ -53,6 +53,16 @@ class Record:
     def named(self) -> list[Edit]:
         """Return the edits that the task asked for."""
         return [step.edit for step in self.steps if isinstance(step.edit, NAMED) and not step.edit.inherited]
+
+    @functools.cached_property
+    def changes(self) -> dict[int, Changed]:
+        """Return the steps in which something that the task named was changed, by their index."""
+        steps = enumerate(self.steps)
+        return {at: step for at, step in steps if isinstance(step, Changed) and isinstance(step.edit, NAMED)}
+
+    @functools.cached_property
+    def changed_paths(self) -> PathSet:
+        return PathSet(step.edit.path for step in self.changes.values())
 
     @functools.cached_property
     def stamp(self) -> Stamp:

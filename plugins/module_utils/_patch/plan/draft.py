@@ -185,9 +185,8 @@ class Draft:
     @property
     def _leaves_a_change_in_place(self) -> bool:
         """Say whether a field stays as the patch made it, or as someone else has since."""
-        steps = enumerate(self.old.steps if self.old else ())
-        changes = ((at, step.edit) for at, step in steps if isinstance(step, Changed) and isinstance(step.edit, NAMED))
-        return any(at not in self.reverted.in_force or edit.holds(self.unpatched.values) for at, edit in changes)
+        changes = self.old.changes.items() if self.old else ()
+        return any(at not in self.reverted.in_force or step.edit.holds(self.unpatched.values) for at, step in changes)
 
     @property
     def can_apply(self) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from ..._fields import ownership
 from ..._fields.document import Document
 from ..._fields.ownership import Owner
-from ..._fields.paths import RUNS, Path, PathSet
+from ..._fields.paths import RUNS, Path
 from ..._fields.values import HIDDEN
-from ..model.edits import NAMED, RemoveField
+from ..model.edits import RemoveField
 from ..model.record import Record
 from ..model.steps import Changed, Step
 from .owner_intent import Asks, Displacement, owner_asks
@@ -20,28 +20,28 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
     """Return what the owner asks for at each change that still holds, by the index of its step."""
     names, live = list(state.records), state.live
     below = [state.records[other] for other in names[: names.index(name)]]
-    earlier = [step for kept in below for _index, step in _changes(kept.steps)]
-    of_other_patches = PathSet(step.edit.path for step in earlier)
     taken: dict[Path, dict[Owner, bool]] = {}
     for kept in (*below, state.records[name]):
-        for _index, step in _changes(kept.steps):
-            if step.edit.atomic:
+        for step in kept.changes.values():
+            if step.taken_from and step.edit.atomic:
                 taken.setdefault(step.edit.atomic, {}).update(_have_written(state, kept, step))
     asks = {}
-    for index, step in _changes(state.records[name].steps):
+    for index, step in state.records[name].changes.items():
         edit = step.edit
         if edit.holds(state.values) and (edit.value is not HIDDEN or live.owns(name, edit.path)):
-            then = taken[edit.atomic] if edit.atomic else _have_written(state, state.records[name], step)
+            then = taken.get(edit.atomic, {}) if edit.atomic else _have_written(state, state.records[name], step)
             now = {field.owner for field in state.foreign.at(edit.owned_path)}
             has_it = {owner.writer for owner in now} | {field.owner.writer for field in state.foreign.under(edit.path)}
             left_by = [owner for owner, has_written in then.items() if has_written and owner.writer not in has_it]
             place = Displacement(edit, step.was, now or set(then), now, left_by)
             # What another patch has put there, or taken away, is that patch's to give back.
-            is_anothers = live.manifests and (
-                of_other_patches.overlaps(edit.path) or any(_took_item_of(edit.path, each) for each in earlier)
-            )
+            is_anothers = live.manifests and any(_has_changed(kept, edit.path) for kept in below)
             asks[index] = owner_asks(place, state.values, () if is_anothers else live.manifests)
     return asks
+
+
+def _has_changed(kept: Record, path: Path) -> bool:
+    return kept.changed_paths.overlaps(path) or any(_took_item_of(path, step) for step in kept.changes.values())
 
 
 def _took_item_of(path: Path, step: Changed) -> bool:
@@ -63,10 +63,6 @@ def seen_times(steps: Iterable[Step], state: State, earlier: Record | None, is_u
         else doubted.get(owner.writer, times.get(owner.writer, ""))
         for owner in sorted(owners)
     }
-
-
-def _changes(steps: Iterable[Step]) -> list[tuple[int, Changed]]:
-    return [(at, step) for at, step in enumerate(steps) if isinstance(step, Changed) and isinstance(step.edit, NAMED)]
 
 
 def _have_written(state: State, kept: Record, step: Changed) -> dict[Owner, bool]:

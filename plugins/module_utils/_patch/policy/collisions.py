@@ -10,9 +10,8 @@ from ..._fields.pointer import is_image
 from ..._fields.selectors import NAME
 from ..._fields.values import Object
 from ..model import record
-from ..model.edits import NAMED, Edit, RewriteImage, SetField
+from ..model.edits import Edit, RewriteImage, SetField
 from ..model.intent import Patch
-from ..model.steps import Changed
 from . import note, patterns
 from .note import Header
 from .patterns import Pattern
@@ -75,7 +74,7 @@ def refuse_hidden_by_records(name: str, reads: Sequence[Pattern], objects: Itera
     """Refuse a policy's condition on a field that an ordinary patch has changed."""
     for obj in objects if reads else ():
         for other, kept in record.read_all(obj).items():
-            changes = [it.edit for it in kept.steps if isinstance(it, Changed) and isinstance(it.edit, NAMED)]
+            changes = [step.edit for step in kept.changes.values()]
             if other != name and (fields := _collisions(changes, _as_rules(reads), [obj])):
                 raise PatchworkError(f"The patch {other} sets {fields}, which only_while reads. {_HIDES}")
 
