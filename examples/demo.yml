@@ -6,7 +6,7 @@
   vars:
     agent: {kind: DaemonSet, namespace: kube-system, name: gpu-agent}
     hotfix:
-      spec: {template: {spec: {containers: [{name: app, image: "vendor/agent:1-hotfix"}]}}}
+      spec: {template: {spec: {containers: [{name: app, image: "vendor/agent:1.0-hotfix"}]}}}
     found: "{{ listing.objects[0].patches[0] }}"
   module_defaults:
     patchwork.kube.k8s_ssa_patch: "{{ agent | combine({'patch_name': 'hotfix'}) }}"
@@ -22,15 +22,17 @@
       ansible.builtin.debug:
         msg: "{{ refused.objects[0].msg }}"
 
-    - name: Take the image from the vendor, and enforce it
+    - name: Take the image from the vendor, and enforce it for as long as the vendor ships 1.x
       patchwork.kube.k8s_ssa_patch:
         definition: "{{ hotfix }}"
         force_from: [vendor]
         enforce: true
+        only_while:
+          - {path: /spec/template/spec/containers/name=app/image, prefix: "vendor/agent:1."}
 
-    - name: The vendor upgrades to image 2, and meets no conflict
+    - name: The vendor upgrades to 1.1, which lacks the fix, and meets no conflict
       ansible.builtin.command:
-        cmd: kubectl apply --server-side --field-manager=vendor --filename {{ upgrade_manifest | quote }}
+        cmd: kubectl apply --server-side --field-manager=vendor --filename {{ manifests['1.1'] | quote }}
       changed_when: true
 
     - name: Look at the patch
@@ -44,7 +46,23 @@
           running: "{{ listing.objects[0].object.spec.template.spec.containers[0].image }}"
           held_back: "{{ found.held_back[0].value }}"
 
-    - name: Undo the patch, which gives the vendor's latest image
+    - name: The vendor upgrades to 2.0, which has the fix
+      ansible.builtin.command:
+        cmd: kubectl apply --server-side --field-manager=vendor --filename {{ manifests['2.0'] | quote }}
+      changed_when: true
+
+    - name: Look again
+      patchwork.kube.k8s_ssa_info:
+        include_objects: true
+      register: listing
+
+    - name: The hotfix has retired itself, with no task run
+      ansible.builtin.debug:
+        msg:
+          running: "{{ listing.objects[0].object.spec.template.spec.containers[0].image }}"
+          status: "{{ found.status }}"
+
+    - name: Remove the patch and its policy
       patchwork.kube.k8s_ssa_patch:
         state: absent
 
@@ -69,7 +87,7 @@
 
     - name: The vendor applies its manifest again, by force
       ansible.builtin.command:
-        cmd: kubectl apply --server-side --field-manager=vendor --force-conflicts --filename {{ upgrade_manifest | quote }}
+        cmd: kubectl apply --server-side --field-manager=vendor --force-conflicts --filename {{ manifests['2.0'] | quote }}
       changed_when: true
 
     - name: Check the set

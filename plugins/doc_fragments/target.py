@@ -17,6 +17,10 @@ options:
       - The target's kind, as kubectl takes it (V(ds), V(daemonsets), V(DaemonSet)) or as Pulumi names its patch
         (V(DaemonSetPatch)).
     type: str
+  kinds:
+    description: Several kinds, in place of O(kind).
+    type: list
+    elements: str
   name:
     description: The target's name. With O(all_namespaces), the object of that name in each namespace that has one.
     type: str
@@ -32,6 +36,10 @@ options:
       - In place of O(name), every object that matches all of these, such as V(spec.nodeName=node-a). With
         O(label_selectors), an object must match both.
       - Every kind has the field C(metadata.name). The server decides which others a kind has.
+    type: list
+    elements: str
+  namespace_selectors:
+    description: Look in the namespaces whose labels match all of these, in place of O(namespace).
     type: list
     elements: str
   all_objects:

@@ -129,17 +129,20 @@ objects:
         status:
           description: What has become of it, as a patch set says it. V(unknown) means that you may not list policies.
           type: str
-          choices: [intact, adopted, missing, overwritten, stale, outdated, failed, unknown]
+          choices: [intact, adopted, inactive, expired, missing, overwritten, stale, outdated, failed, unknown]
         msg:
           description: The cause of any status but V(intact).
           type: str
         intact:
-          description: Whether all of it still holds and has something to act on, and its record can be read.
+          description: Whether its status is one that needs nothing done.
           type: bool
         reason:
           description: The reason that the patch was given, or null.
           type: str
           sample: OPS-1234, until the vendor's next release
+        expires:
+          description: The date, or the time in UTC, from which a run undoes it, or null.
+          type: str
         enforced:
           description:
             - Whether a policy keeps the patch on this object.

@@ -55,12 +55,41 @@ options:
       - Metadata that the server sets is ignored, and so is C(status) without O(subresource).
       - In C(containers) and C(initContainers), the name V(*) is every one that exists. A container that is named
         outright wins over it.
-      - A JSON Patch (RFC 6902), or a directive of a strategic merge patch such as C($patch), is refused with advice.
-        A directive in an edited text, or in a free-form field of a custom resource, is stored as data.
+      - A directive of a strategic merge patch, such as C($patch), is refused with advice. In an edited text, or in a
+        free-form field of a custom resource, it is stored as data.
     type: raw
   src:
     description: A file on the controller that holds the definition, found as M(ansible.builtin.copy) finds files.
     type: path
+  json_patch:
+    description:
+      - A list of RFC 6902 operations, or its YAML or JSON text, in place of O(definition).
+      - They are applied to the object as it would be without this patch, and the difference is the patch. So a repeat
+        changes nothing. A C(test) that fails fails its target.
+    type: raw
+  images:
+    description:
+      - A list of rules with C(from) and C(to), which rewrite the start of each image's name and keep its tag and
+        digest. They reach the containers and init containers of a Pod, or of a built-in kind with a pod template.
+      - Names are compared as a runtime reads them, so V(nginx) is V(docker.io/library/nginx). C(from) matches whole
+        parts of the path, and the longest wins. An image that another patch sets is left alone.
+    type: raw
+  only_while:
+    description:
+      - A list of conditions. Each has a C(path), written as in O(remove), and one of C(value), C(one_of), C(prefix)
+        and C(absent). They are judged on the object as its owner asks for it.
+      - Where one does not hold, the patch is not applied, and is undone if it is there. A policy steps aside by itself.
+    type: raw
+  expires:
+    description:
+      - A date, which is the start of that day in UTC, or a time with its zone.
+      - From then on, a run acts as O(state=absent) and warns. A policy goes on acting until such a run.
+    type: raw
+  restart:
+    description:
+      - For a patch of a ConfigMap, a list of workloads in its namespace, each with C(kind) and C(name).
+      - They roll out whenever the patch or its undo has changed the ConfigMap. O(wait) waits for them.
+    type: raw
   force_conflicts:
     description:
       - Take fields from other managers.
@@ -87,8 +116,8 @@ options:
       - The owner goes on owning its fields. The policy notes what the owner asks for, and an undo writes that.
       - A Pod's spec and a Job's template cannot change, so only new objects get such a patch.
       - It needs Kubernetes 1.36, or 1.32 with the feature gate, and the right to write policies.
-      - It is refused for a Secret, with O(subresource), with O(merge[].format), with a position in a pointer, and
-        for a field that cannot change in any other kind.
+      - It is refused for a Secret, with O(subresource), O(json_patch), O(merge[].format) or O(merge[].list_flags),
+        with a position in a pointer, and for a field that cannot change in any other kind.
       - A run without it turns the patch into an ordinary one, and changes no value.
     type: bool
     default: false
@@ -132,6 +161,22 @@ options:
       replaces:
         description: Like O(merge[].after), but the block takes the place of that line.
         type: str
+      within:
+        description:
+          - With O(merge[].format=lines), an expression for the line that opens a block in braces, or a C([section]).
+            O(merge[].after) and O(merge[].replaces) look only inside it. With neither, the lines go last in it.
+        type: str
+      list_flags:
+        description:
+          - With O(merge[].by=[flag]), the flags whose value is a list with commas, such as V(--feature-gates). Each
+            entry, known by what stands before its C(=), has its own undo.
+        type: list
+        elements: str
+      at:
+        description: Where new items or lines go.
+        type: str
+        choices: [start, end]
+        default: end
   remove:
     description:
       - A list of pointers to delete, or one pointer. Removing a field that does not exist succeeds.
@@ -331,13 +376,13 @@ field_manager:
   type: str
   sample: patchwork/gpu-nodes
 msg:
-  description: Why the task failed, or what an undo or a release found where it had nothing to do.
-  returned: on failure, or when there was nothing to undo or release
+  description: Why the task failed, why the patch is not wanted, or what an undo or a release found in its place.
+  returned: on failure, for an inactive or expired patch, or when there was nothing to undo or release
   type: str
   sample: "There was nothing to undo. DaemonSet kube-system/kube-proxy: It has no patches."
 objects:
   description:
-    - One entry for each target.
+    - One entry for each target, and for each workload of O(restart).
     - With O(everywhere), an object that has the patch on its status too has a second entry for that.
   returned: always
   type: list

@@ -44,6 +44,12 @@ options:
       - The same documents as a list, in place of O(src). Each needs its C(patch_name), and may use variables.
     type: list
     elements: dict
+  overlays:
+    description:
+      - Folders that are laid over the set, in order, and read as O(src) is.
+      - A patch replaces the one of the same name, and one with C(state) set to V(absent) takes it out of the set.
+    type: list
+    elements: path
   state:
     description:
       - V(absent) undoes every patch of the set and deletes its inventory. It needs neither O(src) nor O(patches).
@@ -127,8 +133,10 @@ patches:
           has changed. V(outdated) is a patch whose document has changed. V(orphaned) has left the set.
           A part of a V(stale) patch has nothing to act on, or no effect.
         - The owner now asks for every value of an V(adopted) patch, so it can be deleted. That is no drift.
+        - The conditions of an V(inactive) patch hold on no target, and the date of an V(expired) one has come. These
+          are drift only until they are undone.
       type: str
-      choices: [intact, adopted, missing, overwritten, stale, outdated, orphaned, failed]
+      choices: [intact, adopted, inactive, expired, missing, overwritten, stale, outdated, orphaned, failed]
     msg:
       description: What was found on which object, with the manager who overwrote a field.
       type: str
@@ -138,6 +146,9 @@ patches:
       type: bool
     failed:
       description: Whether it failed. A patch that may not take an overwritten field back is V(overwritten) and fails.
+      type: bool
+    drifted:
+      description: Whether what the run found is drift.
       type: bool
     mended:
       description: Whether this run has put right what it found. It is false in check mode.
@@ -153,6 +164,13 @@ patches:
     reason:
       description: The reason in its record, or else in its document.
       type: str
+    expires:
+      description: The date, or the time in UTC, from which a run undoes it, or null.
+      type: str
+    held_back:
+      description: What the owners ask for, as M(patchwork.kube.k8s_ssa_info) returns it, each with its C(object).
+      type: list
+      elements: dict
     applied_by:
       description: The user who last wrote it, or null.
       type: str

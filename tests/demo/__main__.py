@@ -32,8 +32,9 @@ def gpu_cluster():
 
 
 def play(cluster, report):
-    upgrade = cluster.folder / "upgrade.json"
-    upgrade.write_text(json.dumps(agent("vendor/agent:2")))
+    manifests = {version: cluster.folder / f"agent-{version}.json" for version in ("1.1", "2.0")}
+    for version, file in manifests.items():
+        file.write_text(json.dumps(agent(f"vendor/agent:{version}")))
     env = environment(
         KUBECONFIG=cluster.kubeconfig,
         ANSIBLE_CALLBACK_RESULT_FORMAT="yaml",
@@ -41,7 +42,7 @@ def play(cluster, report):
         PYTHONWARNINGS="ignore:DSA is deprecated",  # Ansible's own SSH agent, on a new cryptography
     )
     env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), str(cluster.bin), env["PATH"]])
-    variables = json.dumps({"upgrade_manifest": str(upgrade), "report_path": str(report)})
+    variables = json.dumps({"manifests": manifests, "report_path": report}, default=str)
     command = ["ansible-playbook", "--diff", "--extra-vars", variables, ROOT / "examples/demo.yml"]
     return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, check=False).returncode
 
@@ -51,7 +52,7 @@ def main(report=ROOT / "build/pool-report.html"):
     Path(report).parent.mkdir(exist_ok=True)
     print("Starting etcd and kube-apiserver on loopback.", flush=True)
     with ControlPlane() as cluster:
-        cluster.api.apply(agent("vendor/agent:1"))
+        cluster.api.apply(agent("vendor/agent:1.0"))
         dra.load(cluster, *gpu_cluster())
         code = play(cluster, report)
     print("Stopped the control plane.")

@@ -45,9 +45,10 @@ def test_the_demo_shows_each_step_and_stops_its_servers(scratch):
     steps = [
         "is owned by vendor",
         "and its binding: created\n",
-        "held_back: vendor/agent:2",
-        "running: vendor/agent:1-hotfix",
-        "+        image: vendor/agent:2",
+        "held_back: vendor/agent:1.1",
+        "running: vendor/agent:1.0-hotfix",
+        "running: vendor/agent:2.0",
+        "status: inactive",
         "overwritten. DaemonSet kube-system/gpu-agent",
         "all valid pools",
         "ml/tune",

@@ -101,9 +101,12 @@ def test_the_pages_on_patching(cluster, api, play, log_agent):
     patches = [entry["result"] for entry in ran.results if "field_manager" in entry["result"]]
     assert all(result["changed"] for result in patches)
     assert ran["Show its address"]["msg"] == "192.0.2.7"
-    (changes,), (patch,) = (examples(f"docs/{page}.md", "json") for page in ("patching", "ownership"))
-    assert ran["Add an argument and a node selector"]["objects"][0]["changes"] == json.loads(changes)
-    assert ran["See who owns what on the log agent"]["objects"][0]["patches"][0].items() >= json.loads(patch).items()
+    changes, (patch,) = (
+        list(map(json.loads, examples(f"docs/{page}.md", "json"))) for page in ("patching", "ownership")
+    )
+    tasks = ("Add an argument and a node selector", "Append an argument")
+    assert [ran[task]["objects"][0]["changes"] for task in tasks] == changes
+    assert ran["See who owns what on the log agent"]["objects"][0]["patches"][-1].items() >= patch.items()
     assert state(api.get(log_agent)) == state(log_agent)
 
 

@@ -36,6 +36,15 @@ CASES = {
         },
     ),
     "long-text": (simple("ConfigMap", SPACE, data={"file": "old"}), {"definition": {"data": {"file": "line\n" * 300}}}),
+    "conditions": (
+        workload(SPACE, "hotfix"),
+        {
+            "definition": container(image="ours:1", env=[{"name": "FIX", "value": "1"}]),
+            "only_while": [{"path": f"{POD}/containers/name=app/image", "prefix": "vendor/agent:1"}],
+            "expires": "2999-01-01",
+        },
+    ),
+    "images": (workload(SPACE, "mirrored"), {"images": [{"from": "docker.io", "to": "mirror.example/hub"}]}),
     "cluster-scoped": (
         node("golden"),
         {"definition": labels(zone="b"), "name": None, "field_selectors": ["metadata.name=golden"]},

@@ -236,3 +236,12 @@ def test_a_sample_on_v1alpha1(unique, release):
         undone = run_task(TASK, cluster, **options, state="absent")["result"]
         assert undone["spec"] == api.apply(workload("default", image="vendor/agent:2"))["spec"]
         assert policies(api, unique, "v1alpha1") == []
+
+        common = {**target(original), "enforce": True, "force_conflicts": True}
+        run_task(TASK, cluster, **common, patch_name="mirror", images=[{"from": "docker.io", "to": "m.example"}])
+        only_while = [{"path": f"{CONTAINER}/image", "prefix": "vendor/agent:2"}]
+        hotfix = container(image="ours.example/agent:fix", env=[{"name": "FIX", "value": "1"}])
+        run_task(TASK, cluster, **common, patch_name="hotfix", definition=hotfix, only_while=only_while)
+        held, fixed = (app_of(api.apply(workload("default", image=f"vendor/agent:{tag}"))) for tag in ("2.1", "3"))
+        assert (held["image"], fixed["image"]) == ("ours.example/agent:fix", "m.example/vendor/agent:3")
+        assert ("FIX" in str(held["env"]), "FIX" in str(fixed["env"])) == (True, False)

@@ -1,4 +1,4 @@
-"""force_from, reason and state: released in each role, and the flags of every container."""
+"""The variables that every role has, and the flags of every container."""
 
 from tests.integration.roles.objects import daemon_set, gpu, pod_of, resource_slice, runtime_class
 from tests.integration.roles.steps import role, run_steps
@@ -51,3 +51,25 @@ def test_each_role_takes_from_one_manager_keeps_the_reason_and_releases(cluster,
         assert values(released[name]) == values(patched[name], records=False) != values(original)
         assert owners(released[name]).keys() == owners(original).keys()
     assert [owners(rule) for rule in rules] == [{}]
+
+
+def test_a_roles_patch_ends_by_its_condition_and_on_its_date(cluster, api, unique, namespace, tmp_path):
+    agent = api.apply(daemon_set("agent", namespace, [{"name": "app", "image": "app:1.4"}]))
+    hotfix = {"patch_name": unique, "namespace": namespace, "name": "agent", "image": "ours:1"}
+    hotfix.update(force_from=["vendor"], wait=False)
+
+    def only_while(prefix):
+        return [{"path": "/spec/template/spec/containers/name=app/image", "prefix": prefix}]
+
+    calls = {
+        "wanted": [role("daemon_set", **hotfix, only_while=only_while("app:1."), expires="2999-01-01")],
+        "inactive": [role("daemon_set", **hotfix, only_while=only_while("app:2."))],
+        "again": [role("daemon_set", **hotfix)],
+        "expired": [role("daemon_set", **hotfix, expires="2001-01-01")],
+    }
+    steps, output = run_steps(cluster, tmp_path, calls, {"agent": api.path(agent)})
+
+    images = [pod_of(steps[name].objects["agent"])["containers"][0]["image"] for name in calls]
+    assert images == ["ours:1", "app:1.4", "ours:1", "app:1.4"]
+    assert record(steps["wanted"].objects["agent"], unique)["expires"] == "2999-01-01"
+    assert "expired on 2001-01-01" in " ".join(output.split())

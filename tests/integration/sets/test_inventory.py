@@ -15,7 +15,7 @@ from tests.support.objects import state
 from tests.support.sets import data_patch, inventory_object, listed, run_killed, statuses
 
 FORBIDDEN = (403, {"kind": "Status", "message": "forbidden"})
-FORMAT_1 = Path(__file__).parent / "inventories/format-1.json"
+STORED = sorted((Path(__file__).parent / "inventories").glob("*.json"))
 
 
 @pytest.mark.parametrize(
@@ -233,14 +233,16 @@ def test_the_manuals_role_and_a_patchs_own_rights_are_enough_to_prune(run_set, a
     assert state(api.get(daemon_set)) == state(daemon_set)
 
 
-def test_an_inventory_of_format_1_is_read_whole_and_pruned(run_set, by_hand, api, namespace, config_map):
-    """The fixture stays as it is. A later format gets a file beside it."""
-    stored = json.loads(FORMAT_1.read_text().replace("NAMESPACE", namespace))
+@pytest.mark.parametrize("file", STORED, ids=lambda file: file.stem)
+def test_a_stored_inventory_is_read_whole_and_pruned(run_set, by_hand, api, namespace, config_map, file):
+    """The fixtures stay as they are. A later format gets a file beside them."""
+    stored = json.loads(file.read_text().replace("NAMESPACE", namespace))
     read = inventory.read(stored)
     assert json.loads(inventory.dump("platform", read.patches)) == json.loads(stored["data"][inventory.KEY])
     named, chosen = config_map(), config_map("chosen", tier="a")
-    by_hand(data_patch("named", named, a="1"))
-    by_hand(data_patch("chosen", chosen, a="1"))
+    for name, obj in (("named", named), ("chosen", chosen)):
+        if name in read.patches:
+            by_hand(data_patch(name, obj, a="1"))
     api.create(stored)
 
     assert set(statuses(run_set(state="absent"))) == set(read.patches)

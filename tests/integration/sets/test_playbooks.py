@@ -16,6 +16,8 @@ from tests.support.objects import state
 from tests.support.playbooks import examples, run_playbook
 from tests.support.sets import data_patch, kubeadm_add_ons, statuses, write_kubeconfig
 
+OVERLAID = "Apply the platform's patches, as the lab wants them"
+
 
 @pytest.fixture
 def add_ons(api, run_set):
@@ -36,6 +38,8 @@ def artifact(outcome, name="patch_summary"):
 
 def test_the_examples_of_the_module_and_the_manual(api, play, add_ons, tmp_path):
     shutil.copytree(ROOT / "examples/patches", tmp_path / "patches")
+    (tmp_path / "overlays/lab").mkdir(parents=True)
+    (tmp_path / "overlays/lab/pod-security.yml").write_text("state: absent\n")
     pages = [text for page in ("patch-reports", "patch-sets") for text in examples(f"docs/{page}.md")]
     tasks = k8s_ssa_patch_set.EXAMPLES + "".join(text for text in pages if text.startswith("- name:"))
 
@@ -43,6 +47,7 @@ def test_the_examples_of_the_module_and_the_manual(api, play, add_ons, tmp_path)
 
     assert set(statuses(ran["Apply the patches in a folder"]).values()) == {"missing"}
     assert len(ran["Look for drift"]["patches"]) == 4
+    assert f"{ran[OVERLAID]['msg']}\n" in examples("docs/patch-sets.md", "text")
     assert "MetalLB needs strict ARP" in (tmp_path / "patches.html").read_text()
     assert "WARNING" not in ran.output
     assert [state(api.get(obj)) for obj in add_ons] == list(map(state, add_ons))

@@ -173,7 +173,8 @@ def test_the_manual_lists_every_variable(role):
 def test_a_shared_option_is_declared_as_the_module_declares_it(role, name):
     """Ansible reads a role's argument spec only from its own YAML file, so each role has to repeat the module's."""
     declared = {key: value for key, value in options(role)[name].items() if key != "description"}
-    assert declared == PATCH.argument_spec[name]
+    # The module leaves this one raw, to say itself which entry is wrong.
+    assert declared == ({"type": "list", "elements": "dict"} if name == "only_while" else PATCH.argument_spec[name])
 
 
 @pytest.mark.parametrize("playbook", REPORTS)

@@ -33,6 +33,7 @@ from ..spec import PatchSpec, Wait
 from .change_set import executor_of, run_targets
 
 RunTargets = Callable[[Enforcement, PatchSpec], list[Outcome]]
+_LEAVES_CHECKSUM = "It had lost its checksum, so it is restarted with a new one, which stays."
 
 
 class Restart:
@@ -96,12 +97,9 @@ class Restart:
         targets, known = found
         for target in targets if not self._spec.subresource else ():
             if (target.resource.group, target.resource.kind) == ("", "ConfigMap"):
-                yield (
-                    target,
-                    known[key(target)]
-                    if key(target) in known
-                    else known.setdefault(key(target), target.read(self._client)),
-                )
+                if key(target) not in known:
+                    known[key(target)] = target.read(self._client)
+                yield target, known[key(target)]
 
     def _follower(self, config_map: Target, workload: Workload) -> Target:
         resource = self._client.discovery.find(workload.kind, workloads.API_VERSION)
@@ -212,9 +210,6 @@ class Restart:
             for each in (each for each in (*outcomes, *followers) if each.before or each.after):
                 cause = each.msg if each.failed else f"The restart of {failed.target.label} failed."
                 each.msg = f"{cause} {executor.roll_back(each.target, each)}"
-
-
-_LEAVES_CHECKSUM = "It had lost its checksum, so it is restarted with a new one, which stays."
 
 
 class _Follower:
