@@ -18,14 +18,12 @@
     aggregate: false
 
 - name: Write the page
-  ansible.builtin.copy:
+  patchwork.kube._write_page:
     content: "{{ _found | patchwork.kube.patch_page(_title) }}"
     dest: "{{ _options.report_path }}"
-    mode: "0644"
   # Check mode is the drift report, and the page is not part of any cluster.
   check_mode: false
   changed_when: false
-  diff: false
   when: _options.report_path is defined
 
 - name: Fail for the clusters that need attention

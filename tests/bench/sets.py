@@ -1,5 +1,6 @@
 """A set of twenty patches against twenty tasks, and one context against twenty that are far away."""
 
+import functools
 import itertools
 import json
 
@@ -73,6 +74,19 @@ class Bench:
         one, many = (cost.seconds for cost in costs.values())
         verdict("times as long as one", many / one, at_most=5)
 
+    def race_playbooks(self):
+        """Each playbook also writes its page."""
+        task = {"patchwork.kube.k8s_ssa_patch_set": {"name": "bench", "src": str(self.folder)}}
+        page = f"report_path={self.cluster.folder}/report.html"
+        answers = {"patch_set": f"{page} set_name=bench src={self.folder}", "patch_report": page, "pool_report": page}
+        contenders = {"the set's task alone": lambda: measure_play(self.cluster, [task])}
+        for playbook, given in answers.items():
+            command = ["ansible-playbook", f"patchwork.kube.{playbook}", "-e", given]
+            contenders[playbook] = functools.partial(measure, self.cluster, command)
+        alone, *costs = compare("The playbooks, with the set in sync", contenders).values()
+        for playbook, cost in zip(answers, costs):
+            verdict(f"times as long for {playbook}", cost.seconds / alone.seconds, at_most=1.5)
+
 
 def main():
     with ControlPlane() as cluster:
@@ -81,6 +95,7 @@ def main():
         ours, tasks = compare(f"{PATCHES} patches, all change", contenders).values()
         verdict("times as fast as kubernetes.core", tasks.seconds / ours.seconds, at_least=12)
         bench.count_requests()
+        bench.race_playbooks()
 
         with Relay(cluster.url, ROUND_TRIP) as relay:
             configs = {f"cluster-{number}": cluster.config(server=relay.url) for number in range(CONTEXTS)}
