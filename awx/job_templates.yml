@@ -338,6 +338,11 @@ job_templates:
             question_description: One CEL expression on each line.
             type: textarea
             required: false
+          - variable: device_names
+            question_name: Device names
+            question_description: Count only the devices of these names, such as gpu-2. Put commas between them.
+            type: text
+            required: false
           - variable: extended_resources
             question_name: Device plugins
             question_description: Also count these extended resources, such as nvidia.com/gpu. Put commas between them.

@@ -5,6 +5,7 @@ action_groups:
     - _patch_scan
     - _resource_slices
     - dra_claim_info
+    - dra_fit_info
     - dra_pool_status
     - k8s_ssa_info
     - k8s_ssa_patch

@@ -20,14 +20,19 @@
         node_name: "{{ pool_report_options.node_name | default(omit) }}"
         device_class: "{{ pool_report_options.device_class | default(omit) }}"
         device_selectors: "{{ pool_report_options.device_selectors | default(omit) }}"
+        device_names: "{{ pool_report_options.device_names | default(omit) }}"
         extended_resources: "{{ pool_report_options.extended_resources | default(omit) }}"
         schedulable_only: "{{ pool_report_options.schedulable_only | default(omit) }}"
         partition_attribute: "{{ pool_report_options.partition_attribute | default(omit) }}"
         limit: "{{ pool_report_options.limit | default(omit) }}"
         devices: "{{ pool_report_options.devices | default(omit) }}"
+        workloads: "{{ _is_computed and pool_report_options.devices | default(true) }}"
+        node_problems: "{{ _is_computed }}"
         source: "{{ pool_report_options.source | default(omit) }}"
         kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) or kubeconfig }}"
         context: "{{ pool_report_options.context | default(omit) }}"
+      vars:
+        _is_computed: "{{ pool_report_options.source | default('') != 'native' }}"
       register: pool_report_status
 
     - name: Present the counts
@@ -36,6 +41,7 @@
         - name: Explain the pending claims
           patchwork.kube.dra_claim_info:
             all_namespaces: true
+            extended_resources: [all]
             kubeconfig: "{{ pool_report_options.kubeconfig | default(omit) or kubeconfig }}"
             context: "{{ pool_report_options.context | default(omit) }}"
           when: pool_report_options.pending_claims

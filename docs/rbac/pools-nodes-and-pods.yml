@@ -1,5 +1,5 @@
 ---
-# Add this to pools-computed.yml for dra_claim_info, the report's pending claims, and extended_resources.
+# Add this to pools-computed.yml for dra_claim_info, dra_fit_info, the report's pending claims, and extended_resources.
 # schedulable_only needs only the nodes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

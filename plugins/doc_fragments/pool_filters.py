@@ -12,6 +12,7 @@ options:
   driver:
     description:
       - Count only this driver's pools.
+      - One of the O(extended_resources) stands for its device plugins, and for the DRA devices that serve that name.
       - A filter that matches nothing warns, and lists what is there.
     type: str
   pool_name:
@@ -33,11 +34,20 @@ options:
       - Count only the devices that all of these CEL expressions select. Takes a list, or one expression.
       - They are written as in a ResourceClaim. One that fails on a device is an error that names both.
     type: raw
+  device_names:
+    description:
+      - Count only the devices of these names, such as V(gpu-2). Names repeat across pools, so give O(node_name) too.
+      - A name that no matching device has warns, and is never idle.
+    type: list
+    elements: str
+    version_added: 0.3.0
   extended_resources:
     description:
       - Also count what device plugins offer under these names, such as V(nvidia.com/gpu). Needs no DRA.
       - Each node that lists a resource gets a pool, named after the node, with the resource as its C(driver).
-      - These devices have no attributes, so O(device_class) and O(device_selectors) select none of them.
+      - These devices have no attributes and no names, so O(device_class), O(device_selectors) and O(device_names)
+        select none of them.
+      - DRA devices that serve such a name count once, under their own driver.
       - Needs the right to list nodes and pods.
     type: list
     elements: str
@@ -60,6 +70,7 @@ options:
   devices:
     description:
       - Add each pool's devices, with their state, taints, attributes, capacity and holders.
+      - Also reads the workloads of the holders and the state of the nodes, as far as the user may.
     type: bool
     default: false
   partition_attribute:

@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Gives a line for each pool, under a heading and above the totals of each driver.
-  - Then come the devices that each namespace holds, and the pending claims.
+  - Then come the devices that each namespace and each workload holds, and the pending claims and pods.
 positional: filters, claims
 options:
   _input:

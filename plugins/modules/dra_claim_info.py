@@ -6,20 +6,23 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: dra_claim_info
-short_description: Explain why a ResourceClaim is not allocated
+short_description: Explain why a ResourceClaim or a pod does not get its devices
 version_added: 0.2.0
 author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Says whether the scheduler can allocate each claim now, and if not, what stands in the way.
-    Works on Kubernetes 1.31 and later, and never reports a change.
-  - The claims of a pod are judged together, on the nodes that its selector, affinity and tolerations allow.
-    CPU and memory are not judged.
-  - With neither O(name) nor O(pod), it explains every claim that is not allocated.
+    It never reports a change.
+  - Does the same for a pod that asks for an extended resource, such as C(nvidia.com/gpu).
+    That needs no DRA. Claims need Kubernetes 1.31 or later.
+  - All that a pod needs is judged together, on the nodes that its selector, affinity and tolerations allow.
+    That includes CPU, memory, host ports and a pod slot.
+  - With neither O(name) nor O(pod), it explains every claim that is not allocated, and every allocated one that a
+    pending pod cannot join.
 extends_documentation_fragment:
   - patchwork.kube.connection
   - patchwork.kube.read_only
 requirements:
-  - cel-expr-python (Python 3.10 or later)
+  - cel-expr-python (Python 3.10 or later), where a pod gets devices from DRA
 options:
   name:
     description:
@@ -27,7 +30,7 @@ options:
     type: str
   pod:
     description:
-      - The name of a pod, to explain each of its claims.
+      - The name of a pod, to explain each of its claims and extended resources.
     type: str
   namespace:
     description:
@@ -38,7 +41,15 @@ options:
       - Look in every namespace.
     type: bool
     default: false
+  extended_resources:
+    description:
+      - Also explain each pending pod that asks for one of these, such as V(nvidia.com/gpu). V(all) stands for any.
+      - Not needed with O(pod). Cannot be used with O(name).
+    type: list
+    elements: str
+    version_added: 0.3.0
 seealso:
+  - module: patchwork.kube.dra_fit_info
   - module: patchwork.kube.dra_pool_status
 """
 
@@ -53,9 +64,10 @@ EXAMPLES = r"""
   ansible.builtin.debug:
     msg: "{{ why.claims | map(attribute='message') }}"
 
-- name: Explain every pending claim of the cluster
+- name: Explain every pending claim of the cluster, and every pod that waits for a device plugin's GPU
   patchwork.kube.dra_claim_info:
     all_namespaces: true
+    extended_resources: [nvidia.com/gpu]
 """
 
 RETURN = r"""
@@ -64,7 +76,9 @@ server:
   returned: always
   type: str
 claims:
-  description: The claims, sorted by namespace and then name. Null if the task fails.
+  description:
+    - The claims, sorted by namespace and then name. Null if the task fails.
+    - An extended resource has an entry for each pod that asks for it.
   returned: always
   type: list
   elements: dict
@@ -73,7 +87,7 @@ claims:
       description: The claim's namespace.
       type: str
     name:
-      description: The claim's name.
+      description: The claim's name, or the extended resource.
       type: str
     pods:
       description: The pods that wait for the claim, and those that it is reserved for.
@@ -88,7 +102,7 @@ claims:
       description:
         - Why the claim is blocked, and otherwise null.
         - One of V(class_missing), V(selector_error), V(no_match), V(pool_invalid), V(in_use), V(tainted), V(counters),
-          V(capacity), V(spread), V(constraint), V(node_excluded) and V(too_many).
+          V(capacity), V(spread), V(constraint), V(node_excluded), V(too_many), V(unhealthy) and V(node_full).
       type: str
     message:
       description: The answer in words, with the numbers, the holders or taints in the way, and the nearest miss.
@@ -104,10 +118,10 @@ claims:
       elements: dict
       contains:
         name:
-          description: The request's name, or C(request/alternative).
+          description: The request's name, C(request/alternative), or the extended resource.
           type: str
         device_class:
-          description: The DeviceClass that it names.
+          description: The DeviceClass that it names. Null for an extended resource that no class serves.
           type: str
         needed:
           description: How many devices it asks for. Null where it asks for all.

@@ -48,6 +48,18 @@ options:
       - Seconds to wait before failing with the counts and the holders. Also bounds the wait for a native answer.
     type: int
     default: 300
+  workloads:
+    description:
+      - Return RV(workloads) also without O(devices).
+    type: bool
+    default: false
+    version_added: 0.3.0
+  node_problems:
+    description:
+      - Return RV(pools[].node_problems) also without O(devices).
+    type: bool
+    default: false
+    version_added: 0.3.0
   source:
     description:
       - Where the counts come from.
@@ -88,6 +100,7 @@ EXAMPLES = r"""
 - name: Wait until nothing uses the devices of a node
   patchwork.kube.dra_pool_status:
     node_name: node-b
+    extended_resources: [nvidia.com/gpu]
     wait_idle: true
     wait_timeout: 3600
 """
@@ -143,6 +156,22 @@ namespaces:
   elements: dict
   version_added: 0.2.0
   sample: [{namespace: ml, driver: gpu.example.com, allocated_devices: 3}]
+workloads:
+  description:
+    - The same for each workload, with O(devices) or O(workloads), and otherwise null.
+    - C(kind) and C(name) are null for claims with no pod that could be read.
+  returned: always
+  type: list
+  elements: dict
+  version_added: 0.3.0
+  sample: [{namespace: ml, kind: Job, name: train, driver: gpu.example.com, allocated_devices: 3}]
+not_read:
+  description: The kinds that could not be listed for the workloads or the state of the nodes. No count depends on them.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
+  sample: [Node, Pod]
 pools:
   description: The matching pools, sorted by driver and then name. Every key is present, and null where unknown.
   returned: always
@@ -158,6 +187,13 @@ pools:
     node_name:
       description: The node that the whole pool is on, if there is one.
       type: str
+    node_problems:
+      description:
+        - Which of V(cordoned) and V(not_ready) that node is, with O(devices) or O(node_problems).
+        - Null where the node was not read.
+      type: list
+      elements: str
+      version_added: 0.3.0
     generation:
       description: The newest generation, the only one that counts. Null on Kubernetes 1.30, and for a device plugin.
       type: int
@@ -194,6 +230,7 @@ pools:
     devices:
       description:
         - With O(devices=true), each matching device. Its holders include claims with admin access.
+        - A holder's C(workloads) are the top owners of its pods, as far as they can be read.
         - A holder that is reserved for pod groups also has C(pod_groups).
         - A device plugin's devices have a null C(name), and their holders a null C(claim).
       type: list
@@ -204,7 +241,7 @@ pools:
           taints: [{key: example.com/maintenance, value: "", effect: NoSchedule, rule: drain-node-a}]
           attributes: {model: a1}
           capacity: {memory: 80Gi}
-          holders: [{namespace: ml, claim: train, pods: [train-0]}]
+          holders: [{namespace: ml, claim: train, pods: [train-0], workloads: [{kind: Job, name: train}]}]
 """
 
 from ..module_utils._tasks.dra_pool_status import TASK

@@ -106,6 +106,24 @@ def pod(name, *claims, resources=None, namespace=NAMESPACE, **spec):
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": namespace}, "spec": spec}
 
 
+def template_of(made):
+    """A ResourceClaimTemplate for claims like this one."""
+    return {**made, "kind": "ResourceClaimTemplate", "spec": {"spec": made["spec"]}}
+
+
+def workload(name, kind, replicas, spec, namespace=NAMESPACE):
+    """A Deployment, StatefulSet, DaemonSet or Job whose pods have this spec."""
+    template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+    if kind == "Job":
+        template["spec"] = {**spec, "restartPolicy": "Never"}
+        version, fields = "batch/v1", {"parallelism": replicas}
+    else:
+        version, fields = "apps/v1", {"selector": {"matchLabels": {"app": name}}}
+        fields.update({} if kind == "DaemonSet" else {"replicas": replicas})
+    metadata = {"name": name, "namespace": namespace}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": {**fields, "template": template}}
+
+
 def claim(name, pool, *devices, driver=GPU, pods=(), admin=False, share=None, node=None, namespace=NAMESPACE):
     """A claim that holds these devices."""
     access = {"adminAccess": True} if admin else {}
@@ -119,8 +137,10 @@ def claim(name, pool, *devices, driver=GPU, pods=(), admin=False, share=None, no
     return {**made, "status": status}
 
 
-def device_class(name=GPU, *expressions):
-    return _object("DeviceClass", name, {"selectors": _selectors(expressions or [f"device.driver == '{name}'"])})
+def device_class(name=GPU, *expressions, serves=None):
+    """`serves` is its extendedResourceName."""
+    spec = {"selectors": _selectors(expressions or [f"device.driver == '{name}'"])}
+    return _object("DeviceClass", name, {**spec, **({"extendedResourceName": serves} if serves else {})})
 
 
 def taint_rule(name, *expressions, effect="NoSchedule", **selector):
@@ -160,8 +180,8 @@ def spelt_as(version, original):
             if version == "v1alpha3":
                 basic["capacity"] = {name: size["value"] for name, size in basic.get("capacity", {}).items()}
             entry["basic"] = basic
-    if version in ("v1alpha3", "v1beta1") and made["kind"] == "ResourceClaim":
-        for entry in made["spec"]["devices"]["requests"]:
+    if version in ("v1alpha3", "v1beta1") and made["kind"].startswith("ResourceClaim"):
+        for entry in made["spec"].get("spec", made["spec"])["devices"]["requests"]:
             entry.update(entry.pop("exactly", {}))
     return made
 
@@ -217,10 +237,12 @@ def wipe_nodes(cluster):
 def wipe(cluster):
     """Delete every slice, claim, class and taint rule."""
     api, version = cluster.api, f"resource.k8s.io/{VERSIONS[cluster.minor]}"
-    for made in api.list(version, "ResourceClaim"):
+    claims = api.list(version, "ResourceClaim")
+    for made in claims:
         if made["metadata"].get("finalizers"):
             api.patch(made, {"metadata": {"finalizers": None}})
-        api.delete(made)
+    for name in {made["metadata"]["namespace"] for made in claims}:
+        api.request("DELETE", f"/apis/{version}/namespaces/{name}/resourceclaims")
     api.request("DELETE", f"/apis/{version}/resourceslices")
     api.request("DELETE", f"/apis/{version}/{'resourceclasses' if cluster.minor == 30 else 'deviceclasses'}")
     if cluster.minor >= 33:

@@ -41,10 +41,9 @@ class Counters:
             for counter, amount in (part.counters or {}).items()
         }
         self._needs = {device.name: self._need(part, device) for part, device in pool.devices() if device.consumes}
-        for name, need in self._needs.items():
+        for name in self._needs:
             if name in allocated:
-                for key, amount in need.items():
-                    self._left[key] -= amount
+                self._charge(name, 1)
         self._overdrawn = {
             key[0] for key, amount in self._left.items() if amount < 0 and pool.slices[0].overdraft_blocks_all
         }
@@ -74,6 +73,24 @@ class Counters:
     def fits(self, name: str, beside: Sequence[str] = ()) -> bool:
         """Whether this device can be allocated, after those `beside` it."""
         return name not in self._needs or not (self.short_of(name, beside) or self.clashes_on(name, beside))
+
+    def allocate(self, name: str) -> None:
+        self._charge(name, 1)
+        if name in self._groups:
+            self._allocated.append(name)
+
+    def release(self, name: str) -> None:
+        self._charge(name, -1)
+        if name in self._groups:
+            self._allocated.remove(name)
+
+    def _charge(self, name: str, sign: int) -> None:
+        for key, amount in self._needs[name].items():
+            self._left[key] -= sign * amount
+
+    def sets_of(self, name: str) -> set[tuple[str, str]]:
+        """Return the counter sets that this device draws on, each with its scope."""
+        return {key[:2] for key in self._needs.get(name, ())}
 
     def demand(self, name: str) -> Hashable:
         """Equal for devices that can stand in for each other."""

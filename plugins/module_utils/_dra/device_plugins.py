@@ -1,14 +1,13 @@
-"""Extended resources: what device plugins offer on each node, and what the scheduler counts for each pod."""
+"""Extended resources: what device plugins offer on each node, and what each pod holds of them."""
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from .._errors import abbreviate, did_you_mean
 from .._fields.values import Object
-from .._quantity import parse_quantity
-from .model import Hold, Holder, NodeInfo, Reach, ResourceSlice
+from .model import ClusterState, Hold, Holder, NodeInfo, Reach, ResourceSlice
+from .pod_requests import every_container, pod_requests, requests_of, served_by_claim
 from .pools import Pool
 
 # The pods that the scheduler counts against a node. One that is being deleted still counts.
@@ -16,54 +15,45 @@ UNFINISHED_PODS = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 
 def read_pod_holds(resources: Collection[str], pod: Object) -> list[Hold] | None:
-    """None for the many pods that hold nothing."""
+    """Return None for the many pods that hold nothing. Where DRA has served a resource, the holder names the claim."""
     metadata, spec = pod["metadata"], pod["spec"]
-    # Where a DRA driver serves the resource, the scheduler has made a claim, and that holds the devices.
-    claim_status = (pod.get("status") or {}).get("extendedResourceClaimStatus") or {}
-    served_by_dra = {mapping["resourceName"] for mapping in claim_status.get("requestMappings") or ()}
-    holds = []
-    for resource in resources:
-        if resource not in served_by_dra and (amount := _requested(spec, resource)):
-            holder = Holder(metadata["namespace"], None, (metadata["name"],), (spec["nodeName"],))
-            holds.append(Hold(holder, resource, spec["nodeName"], None, amount=amount))
-    return holds or None
-
-
-def _requested(spec: Object, resource: str) -> int:
-    """Init containers run one at a time, each beside the sidecars before it. Sidecars then run on with the rest."""
-    sidecars = peak = 0
-    for container in spec.get("initContainers") or ():
-        amount = _of_container(container, resource)
-        peak = max(peak, sidecars + amount)
-        if container.get("restartPolicy") == "Always":
-            sidecars += amount
-    running = sidecars + sum(_of_container(container, resource) for container in spec["containers"])
-    return max(peak, running) + _amount(spec.get("overhead"), resource)
-
-
-def _of_container(container: Object, resource: str) -> int:
-    return _amount((container.get("resources") or {}).get("requests"), resource)
-
-
-def _amount(resources: Mapping[str, str] | None, resource: str) -> int:
-    return int(parse_quantity(resources[resource])) if resources and resource in resources else 0
-
-
-def plugin_pools(nodes: Sequence[NodeInfo], resources: Sequence[str]) -> tuple[list[Pool], list[str]]:
-    """A pool for each node that lists a resource, and a warning for each resource that none lists."""
-    offering: dict[str, list[NodeInfo]] = collections.defaultdict(list)
-    for node in nodes if resources else ():
-        for resource in node.capacity:
-            offering[resource].append(node)
-    pools = [
-        Pool(resource, node.name, (ResourceSlice("", resource, node.name, Reach((node.name,)), ()),), plugin_node=node)
+    lists = [*map(requests_of, every_container(spec)), spec.get("overhead") or {}]
+    if not any(resource in listed for listed in lists for resource in resources):
+        return None
+    amounts, claims, node = pod_requests(pod), served_by_claim(pod), spec["nodeName"]
+    return [
+        Hold(
+            Holder(metadata["namespace"], claims.get(resource), (metadata["name"],), (node,)),
+            resource,
+            node,
+            None,
+            amount=amounts[resource],
+        )
         for resource in resources
-        for node in offering.get(resource, ())
+        if resource in amounts
     ]
-    choices = f"The nodes offer: {abbreviate(offering)}." if offering else "The nodes offer none."
-    warnings = [
-        f"No node offers the extended resource {resource}.{did_you_mean(resource, offering)} {choices}"
-        for resource in resources
-        if resource not in offering
+
+
+def plugin_pools(cluster: ClusterState, resources: Sequence[str]) -> list[Pool]:
+    """Return a pool for each node that lists a resource, or on which a pod still holds it from a device plugin."""
+    if not resources:
+        return []
+    nodes = {node.name: node for node in cluster.nodes}
+    places = {(resource, node.name) for node in cluster.nodes for resource in resources if resource in node.capacity}
+    places.update((hold.driver, hold.pool) for hold in cluster.holds if hold.holder.claim is None)
+    return [
+        Pool(
+            resource,
+            name,
+            (ResourceSlice("", resource, name, Reach((name,)), ()),),
+            plugin_node=nodes.get(name) or NodeInfo(name, {}, (), False, {}, {}),
+        )
+        for resource, name in places
     ]
-    return pools, warnings
+
+
+def not_offered(resource: str, cluster: ClusterState) -> str:
+    """Say that neither a node nor a class has this resource, and what they have instead."""
+    names = {name for node in cluster.nodes for name in node.capacity}.union(cluster.extended_classes) - {resource}
+    choices = f"The nodes offer: {abbreviate(names)}." if names else "The nodes offer none."
+    return f"No node offers the extended resource {resource}.{did_you_mean(resource, names)} {choices}"

@@ -11,7 +11,8 @@ from .._kube.discovery import Resource
 from .device_plugins import UNFINISHED_PODS, read_pod_holds
 from .model import ClusterState, Filters
 from .nodes import read_node
-from .versions import GROUP, NEWEST_FIRST, read_class, read_holds, read_rule, read_slice
+from .scheduler import Scheduler
+from .versions import GROUP, NEWEST_FIRST, read_classes, read_extended_classes, read_holds, read_rule, read_slice
 
 NODES = Resource("", "v1", "Node", "nodes", namespaced=False)
 PODS = Resource("", "v1", "Pod", "pods", namespaced=True)
@@ -37,6 +38,10 @@ def find(client: Client, kind: str) -> Resource | None:
     return None
 
 
+def scheduler_of(client: Client) -> Scheduler:
+    return Scheduler(client.discovery.minor_release(), client.discovery.patch_release())
+
+
 def fetch(client: Client, filters: Filters) -> ClusterState:
     """No filtering on the server: a pool is valid only as a whole, and a filter that misses lists the rest."""
     nodes = client.list(NODES, keep=read_node) if filters.extended_resources or filters.schedulable_only else []
@@ -57,12 +62,14 @@ def _fetch_dra(client: Client, filters: Filters) -> ClusterState:
             return ClusterState(())
         raise NotServed(f"{NO_DRA} To count a device plugin's devices, set extended_resources.")
     rules = client.list(rule_kind, keep=read_rule) if rule_kind else []
-    classes = {}
-    if filters.device_class or any(rule.device_class for rule in rules):
-        if not (class_kind := find(client, "DeviceClass")):
+    classes = []
+    needs_classes = filters.device_class or any(rule.device_class for rule in rules)
+    if needs_classes or filters.extended_resources:
+        if class_kind := find(client, "DeviceClass"):
+            classes = client.list(class_kind)
+        elif needs_classes:
             raise NotServed("device_class needs Kubernetes 1.31 or later. Use driver and device_selectors instead.")
-        classes = dict(client.list(class_kind, keep=read_class))
     slices = client.list(slice_kind, keep=read_slice)
     # Claims come last, so that they are the freshest part of an answer that says "idle".
     holds = [hold for of_claim in client.list(claim_kind, keep=read_holds) for hold in of_claim]
-    return ClusterState(slices, holds, rules, classes)
+    return ClusterState(slices, holds, rules, read_classes(classes), extended_classes=read_extended_classes(classes))

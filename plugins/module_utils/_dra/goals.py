@@ -27,11 +27,7 @@ class Goal:
         if self.idle and (reason := _not_idle(count)):
             return reason
         if self.available is not None:
-            free = (
-                _most_on_one_node(count.pools, count.closed_nodes)
-                if self.same_node
-                else sum(pool.together(pool.devices) for pool in count.pools)
-            )
+            free = _most_for_one_pod(count) if self.same_node else sum(one.together(one.devices) for one in count.pools)
             if free < self.available:
                 where = " on one node" if self.same_node else ""
                 holders = _holders([hold for hold in count.holds if not hold.admin])
@@ -48,6 +44,8 @@ def _not_idle(count: Count) -> str | None:
         return f"an invalid pool is never idle: {abbreviate(invalid)}"
     if not any(pool.devices for pool in count.pools):
         return "no published device matches, and that never counts as idle"
+    if count.unmatched_names:
+        return f"no published device is named {abbreviate(count.unmatched_names)}, and that never counts as idle"
     return None
 
 
@@ -61,6 +59,16 @@ def _holders(holds: Sequence[Hold]) -> str:
         return f"{describe_holder(hold.holder, hold.admin)} holds {held}"
 
     return abbreviate(map(describe, holds))
+
+
+def _most_for_one_pod(count: Count) -> int:
+    """A pod gets an extended resource from its node's device plugin or from DRA, and never from both."""
+    if not count.is_of_one_resource:
+        return _most_on_one_node(count.pools, count.closed_nodes)
+    return max(
+        _most_on_one_node([one for one in count.pools if bool(one.pool.plugin_node) == of_plugin], count.closed_nodes)
+        for of_plugin in (True, False)
+    )
 
 
 def _most_on_one_node(pools: Sequence[PoolCount], closed_nodes: Collection[str]) -> int:

@@ -61,7 +61,7 @@ class Toleration(NamedTuple):
 
 @dataclass(frozen=True)
 class NodeInfo:
-    """`capacity` and `allocatable` hold only the extended resources."""
+    """`capacity` holds only the extended resources, and `allocatable` all, with CPU in millicores."""
 
     name: str
     labels: Mapping[str, str]
@@ -110,11 +110,16 @@ class Holder(NamedTuple):
     nodes: tuple[str, ...]
     pod_groups: tuple[str, ...] = ()
 
+    @property
+    def users(self) -> int:
+        return len(self.pods) + len(self.pod_groups)
+
 
 class Hold(NamedTuple):
     """One result of a claim's allocation. `share` is None where the claim took the whole device.
 
-    A device plugin's devices have no names, so one hold stands for an `amount` of them.
+    A device plugin's devices have no names, so one hold stands for an `amount` of them. So does the hold of a pod
+    whose extended resource DRA has served, beside the holds of its claim.
     """
 
     holder: Holder
@@ -141,13 +146,17 @@ class TaintRule:
 
 @dataclass(frozen=True)
 class ClusterState:
-    """What was read. `classes` maps a DeviceClass to its CEL expressions."""
+    """What was read. `classes` maps a DeviceClass to its CEL expressions.
+
+    `extended_classes` maps an extended resource to the classes that declare it, with the newest first.
+    """
 
     slices: Sequence[ResourceSlice]
     holds: Sequence[Hold] = ()
     rules: Sequence[TaintRule] = ()
     classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     nodes: Sequence[NodeInfo] = ()
+    extended_classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -159,6 +168,9 @@ class Filters:
     device_selectors: tuple[str, ...] = ()
     extended_resources: tuple[str, ...] = ()
     schedulable_only: bool = False
+    device_names: tuple[str, ...] = ()
 
-    def admit(self, driver: str, pool: str) -> bool:
-        return self.driver in (None, driver) and self.pool_name in (None, pool)
+    @property
+    def resource(self) -> str | None:
+        """Return the extended resource that `driver` names, if it names one."""
+        return self.driver if self.driver in self.extended_resources else None

@@ -16,6 +16,9 @@ from .summaries import qualified
 
 KIND = "ResourcePoolStatusRequest"
 MAX_POOLS = 1000
+# The controller drops a request for good after a few quick tries at an incomplete pool, so only a new one can help.
+# Each gets twice as many seconds as the one before, so that a controller which is merely slow can answer too.
+FIRST_PATIENCE, _MOST_PATIENCE = 4.0, 30.0
 
 _PARTITION_FIELD = "defaultPartitionTypeAttribute"
 
@@ -34,6 +37,20 @@ def request_pools(
         spec["poolName"] = pool_name
     if partition_attribute:
         spec[_PARTITION_FIELD] = qualified(partition_attribute, driver)
+    deadline, patience = time.monotonic() + timeout, FIRST_PATIENCE
+    while (status := _ask(client, resource, spec, patience, deadline, warn)) is None:
+        if time.monotonic() >= deadline:
+            raise PatchworkError(
+                f"The {KIND} got no answer within {timeout:g} s. kube-controller-manager needs the feature gate "
+                "DRAResourcePoolStatus, and does not answer while a matching pool is incomplete. "
+                "Use source: computed, which also names the incomplete pools."
+            )
+        patience = min(patience * 2, _MOST_PATIENCE)
+    return _read_status(status)
+
+
+def _ask(client: Client, resource: Resource, spec: Entry, patience: float, deadline: float, warn: Warn) -> Entry | None:
+    """Make one request, and return its status, or None if it gets no answer in time."""
     # With generateName, a request whose reply was lost could never be found again.
     name = f"patchwork-{uuid.uuid4().hex}"
     may_exist = True
@@ -46,15 +63,14 @@ def request_pools(
             if not (isinstance(error, ApiError) and error.reason == "AlreadyExists"):
                 may_exist = error.maybe_stored or (isinstance(error, ApiError) and error.status >= 500)
                 raise
-        status = _await_status(client, resource, name, spec, timeout)
+        return _await_status(client, resource, name, spec, min(deadline, time.monotonic() + patience))
     finally:
         if may_exist:
             _delete(client, resource, name, warn)
-    return _read_status(status)
 
 
-def _await_status(client: Client, resource: Resource, name: str, spec: Entry, timeout: float) -> Entry:
-    deadline, pause = time.monotonic() + timeout, 0.05
+def _await_status(client: Client, resource: Resource, name: str, spec: Entry, deadline: float) -> Entry | None:
+    pause = 0.05
     while True:
         if not (request := client.get(resource, name)):
             raise PatchworkError(f"The {KIND} {name} was deleted before it was answered. Run the task again.")
@@ -78,11 +94,7 @@ def _await_status(client: Client, resource: Resource, name: str, spec: Entry, ti
         if "Complete" in conditions:
             return status
         if (left := deadline - time.monotonic()) <= 0:
-            raise PatchworkError(
-                f"The {KIND} got no answer within {timeout:g} s. kube-controller-manager needs the feature gate "
-                "DRAResourcePoolStatus, and does not answer while a matching pool is incomplete. "
-                "Raise wait_timeout, or use source: computed."
-            )
+            return None
         time.sleep(min(pause, left))
         pause = min(pause * 2, 2)
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from .._fields.values import Object
-from .._quantity import parse_quantity
 from .model import NodeInfo, NodeRequirement, NodeSelector, Reach, Taint, Toleration
+from .pod_requests import in_units, is_extended, nanos
 
 CORDONED = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 NOT_READY = Taint("node.kubernetes.io/not-ready", "", "NoSchedule")
@@ -27,13 +27,13 @@ def read_node(item: Object) -> NodeInfo:
         labels=item["metadata"].get("labels") or {},
         taints=tuple(taints),
         ready=not reports_unready and not any(taint.key in _UNREADY_KEYS for taint in taints),
-        capacity=_extended(status.get("capacity") or {}),
-        allocatable=_extended(status.get("allocatable") or {}),
+        capacity={name: size for name, size in _amounts(status.get("capacity") or {}).items() if is_extended(name)},
+        allocatable=_amounts(status.get("allocatable") or {}),
     )
 
 
-def _extended(resources: Mapping[str, str]) -> dict[str, int]:
-    return {name: int(parse_quantity(amount)) for name, amount in resources.items() if "/" in name}
+def _amounts(resources: Mapping[str, str]) -> dict[str, int]:
+    return {name: in_units(name, nanos(amount)) for name, amount in resources.items()}
 
 
 def read_selector(selector: Object) -> NodeSelector:

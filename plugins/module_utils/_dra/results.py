@@ -9,8 +9,11 @@ from typing import Any
 
 from .._errors import abbreviate
 from .count import ALLOCATED, AVAILABLE, UNAVAILABLE, Count, DeviceState, PoolCount
-from .model import Holder
+from .details import Details
+from .model import Holder, NodeInfo
+from .nodes import CORDONED
 from .summaries import partition_summary, shareable_summary
+from .workloads import Workload
 
 Entry = dict[str, Any]
 Warn = Callable[[str], None]
@@ -20,6 +23,7 @@ POOL_KEYS = (
     "driver",
     "pool_name",
     "node_name",
+    "node_problems",
     "generation",
     "resource_slice_count",
     *COUNTS,
@@ -85,17 +89,43 @@ def namespace_entries(count: Count) -> list[Entry]:
     ]
 
 
-def pool_entries(count: Count, partition_attribute: str | None, with_devices: bool, warn: Warn) -> list[Entry]:
+def workload_entries(count: Count, details: Details) -> list[Entry] | None:
+    """A device that several workloads share counts once for each. Holders with no known workload share an entry."""
+    if details.workloads is None:
+        return None
+    used = collections.Counter[tuple[str, str, str, str]]()
+    for counted in count.pools:
+        for state in counted.devices:
+            for user in {
+                (hold.holder.namespace, *workload)
+                for hold in state.holds
+                if not hold.admin
+                for workload in details.workloads_of(hold.holder) or [Workload("", "")]
+            }:
+                used[(*user, counted.pool.driver)] += state.amount
+    return [
+        {"namespace": space, "kind": kind or None, "name": name or None, "driver": driver, "allocated_devices": amount}
+        for (space, kind, name, driver), amount in sorted(used.items())
+    ]
+
+
+def pool_entries(
+    count: Count, details: Details, partition_attribute: str | None, with_devices: bool, warn: Warn
+) -> list[Entry]:
     entries, untyped, unlisted = [], [], []
     for counted in count.pools:
         entry = _pool(counted)
+        if details.nodes and (node := details.nodes.get(entry["node_name"])):
+            entry["node_problems"] = _problems(node)
         if not counted.error:
             entry["partition_summary"], lacking = partition_summary(counted, partition_attribute)
             entry["shareable_summary"] = shareable_summary(counted)
             if with_devices and counted.pool.plugin_node and entry["total_devices"] > _MOST_UNNAMED_DEVICES:
                 unlisted.append(counted.pool.driver)
             elif with_devices:
-                entry["devices"] = [_device(state) for state in counted.devices for _each in range(state.amount)]
+                entry["devices"] = [
+                    _device(state, details) for state in counted.devices for _each in range(state.amount)
+                ]
             untyped += lacking
         entries.append(entry)
     if untyped:
@@ -127,7 +157,11 @@ def _pool(counted: PoolCount) -> Entry:
     return entry
 
 
-def _device(state: DeviceState) -> Entry:
+def _problems(node: NodeInfo) -> list[str]:
+    return ["cordoned"] * (CORDONED in node.taints) + ["not_ready"] * (not node.ready)
+
+
+def _device(state: DeviceState, details: Details) -> Entry:
     return {
         "name": state.device.name or None,
         "state": state.state,
@@ -137,13 +171,19 @@ def _device(state: DeviceState) -> Entry:
         ],
         "attributes": {name: _plain(value) for name, value in state.device.attributes.items()},
         "capacity": dict(state.device.capacity),
-        "holders": [_holder(holder) for holder in dict.fromkeys(hold.holder for hold in state.holds)],
+        "holders": [_holder(holder, details) for holder in dict.fromkeys(hold.holder for hold in state.holds)],
     }
 
 
-def _holder(holder: Holder) -> Entry:
+def _holder(holder: Holder, details: Details) -> Entry:
     groups = {"pod_groups": list(holder.pod_groups)} if holder.pod_groups else {}
-    return {"namespace": holder.namespace, "claim": holder.claim, "pods": list(holder.pods), **groups}
+    return {
+        "namespace": holder.namespace,
+        "claim": holder.claim,
+        "pods": list(holder.pods),
+        "workloads": [workload._asdict() for workload in details.workloads_of(holder)],
+        **groups,
+    }
 
 
 def _plain(value: Any) -> Any:

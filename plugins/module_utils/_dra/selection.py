@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from .._errors import PatchworkError, abbreviate, did_you_mean
 from .expressions import Selector, SelectorFailed, variables_of
+from .extended import ExtendedResources
 from .model import ClusterState, Device, Filters, NodeInfo, Reach, Taint, TaintRule
 from .nodes import NOT_READY, NodeIndex, out_of_service
 from .pools import Pool
@@ -20,7 +21,7 @@ class DeviceFilter:
         if name is not None and name not in classes:
             known = f"The classes are: {abbreviate(classes)}." if classes else "The cluster has none."
             raise PatchworkError(f"There is no DeviceClass {name}.{did_you_mean(name, classes)} {known}")
-        self._node = filters.node_name
+        self._node, self._names = filters.node_name, frozenset(filters.device_names)
         # The class goes first, as in the scheduler, so that an expression meets only the devices of that class.
         self._selectors = [
             Selector(expression, f"DeviceClass {name}") for expression in (classes[name] if name else ())
@@ -28,13 +29,43 @@ class DeviceFilter:
         self._selectors += [Selector(expression, "device_selectors") for expression in filters.device_selectors]
 
     @property
-    def uses_cel(self) -> bool:
-        return bool(self._selectors)
+    def picks_devices(self) -> bool:
+        """Return whether a filter looks at the devices themselves, which those of a device plugin cannot pass."""
+        return bool(self._selectors or self._names)
 
     def selects(self, pool: Pool, device: Device) -> bool:
         if self._node is not None and self._node not in device.reach.nodes:
             return False
+        if self._names and device.name not in self._names:
+            return False
         return _all_match(self._selectors, pool, device, shareable=device.shareable)
+
+
+class ServingFilter:
+    """This filter selects the DRA devices that the scheduler would use for one extended resource."""
+
+    def __init__(self, resource: str, cluster: ClusterState, extended: ExtendedResources, node: str | None) -> None:
+        self._resource, self._extended, self._only_node = resource, extended, node
+        self._index = NodeIndex(cluster.nodes)
+        self._of_classes = [
+            DeviceFilter(Filters(device_class=name), cluster.classes) for name in extended.classes_of(resource)
+        ]
+
+    def is_used_on(self, nodes: Sequence[str]) -> bool:
+        """Return whether DRA serves the resource on one of these nodes. With no node, that is not ruled out."""
+        known = self._index.by_name
+        return any(
+            self._extended.is_served_by_dra(self._resource, known.get(name))
+            for name in ((self._only_node,) if self._only_node else nodes or ("",))
+        )
+
+    def may_select_in(self, pool: Pool) -> bool:
+        reaches = {part.reach for part in pool.slices}.union(device.reach for _part, device in pool.devices())
+        return any(self.is_used_on(self._index.reached(reach)) for reach in reaches)
+
+    def selects(self, pool: Pool, device: Device) -> bool:
+        is_used = self.is_used_on(self._index.reached(device.reach))
+        return is_used and any(of_class.selects(pool, device) for of_class in self._of_classes)
 
 
 class Tainter:

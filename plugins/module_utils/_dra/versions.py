@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from .._fields.values import Object
-from .._quantity import NANO, parse_quantity
 from .model import Amounts, Device, Hold, Holder, Reach, ResourceSlice, Taint, TaintRule, Version
 from .nodes import read_selector
+from .pod_requests import nanos
 
 GROUP = "resource.k8s.io"
 NEWEST_FIRST = ("v1", "v1beta2", "v1beta1", "v1alpha3", "v1alpha2")
@@ -89,8 +90,18 @@ def read_rule(item: Object) -> TaintRule:
     )
 
 
-def read_class(item: Object) -> tuple[str, tuple[str, ...]]:
-    return item["metadata"]["name"], _expressions(item.get("spec") or {})
+def read_classes(items: Sequence[Object]) -> dict[str, tuple[str, ...]]:
+    return {item["metadata"]["name"]: _expressions(item.get("spec") or {}) for item in items}
+
+
+def read_extended_classes(items: Sequence[Object]) -> dict[str, tuple[str, ...]]:
+    """Return the classes of each extendedResourceName: the newest first, and those of one age by name."""
+    by_name = sorted(items, key=lambda item: item["metadata"]["name"])
+    found: dict[str, tuple[str, ...]] = {}
+    for item in sorted(by_name, key=lambda item: item["metadata"].get("creationTimestamp") or "", reverse=True):
+        if resource := (item.get("spec") or {}).get("extendedResourceName"):
+            found[resource] = (*found.get(resource, ()), item["metadata"]["name"])
+    return found
 
 
 def _expressions(owner: Object) -> tuple[str, ...]:
@@ -176,11 +187,6 @@ def _amounts(entries: list[Object] | None, set_key: str) -> Amounts | None:
 def _shared(counter_set: str, counter: str) -> tuple[str, str]:
     """One tuple for the thousands of partitions that name the same counter."""
     return counter_set, counter
-
-
-@functools.lru_cache(maxsize=4096)
-def nanos(quantity: str) -> int:
-    return int(parse_quantity(quantity) * NANO)
 
 
 def _reach(owner: Object) -> Reach:

@@ -1,4 +1,4 @@
-"""dra_claim_info: say whether each claim can be allocated, and what stands in its way."""
+"""dra_claim_info: say whether each claim or extended resource can be allocated, and what stands in its way."""
 
 from __future__ import annotations
 
@@ -8,21 +8,21 @@ from .._collector import collector_paused
 from .._dra.claims.fetch import ClaimQuery, fetch
 from .._dra.claims.results import claim_entries
 from .._dra.expressions import library_installed
+from .._dra.extended import checked_names
 from .._errors import PatchworkError
 from .._kube.client import Client
 from .base import Params, Result, Run, Task
+
+EVERY_RESOURCE = "all"
 
 
 def _run(params: Params, client: Client, run: Run) -> Result:
     query = _query(params, client)
     with collector_paused():
         snapshot = fetch(client, query)
-        claims = claim_entries(snapshot, run.warn)
+        claims = claim_entries(snapshot, query, run.warn)
     if query.pod and not claims:
-        run.warn(
-            f"Pod {query.pod} uses no ResourceClaim. If it asks for a resource such as nvidia.com/gpu, "
-            "count that with extended_resources in dra_pool_status."
-        )
+        run.warn(f"Pod {query.pod} asks for no device: it has no ResourceClaim and no extended resource.")
     return {"claims": claims}
 
 
@@ -39,7 +39,11 @@ def _query(params: Params, client: Client) -> ClaimQuery:
     if params["all_namespaces"] and params["namespace"]:
         raise PatchworkError(f"all_namespaces contradicts the namespace {params['namespace']}. Give only one of them.")
     namespace = None if params["all_namespaces"] else params["namespace"] or client.namespace
-    return ClaimQuery(namespace, params["name"], params["pod"])
+    given = [name.strip() for name in params["extended_resources"] or ()]
+    if given and params["name"]:
+        raise PatchworkError("name is one ResourceClaim, and extended_resources is for pods. Give only one of them.")
+    resources = checked_names(name for name in given if name != EVERY_RESOURCE)
+    return ClaimQuery(namespace, params["name"], params["pod"], resources, EVERY_RESOURCE in given)
 
 
 TASK = Task(
@@ -49,6 +53,7 @@ TASK = Task(
         "pod": {"type": "str"},
         "namespace": {"type": "str"},
         "all_namespaces": {"type": "bool", "default": False},
+        "extended_resources": {"type": "list", "elements": "str"},
     },
     run=_run,
     has_libraries=lambda _arguments: library_installed(),

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import Any
 
 from .._collector import collector_paused
 from .._dra import native
 from .._dra.count import Count, count
+from .._dra.details import read_details
 from .._dra.expressions import library_installed
-from .._dra.fetch import fetch
+from .._dra.extended import ExtendedResources, checked_names
+from .._dra.fetch import fetch, scheduler_of
 from .._dra.goals import Goal
 from .._dra.model import Filters
-from .._dra.results import COUNTS, answer, namespace_entries, pool_entries
+from .._dra.results import COUNTS, answer, namespace_entries, pool_entries, workload_entries
 from .._errors import PatchworkError
 from .._kube.client import Client
 from .base import Params, Result, Run, Task
@@ -27,6 +28,7 @@ FILTER_OPTIONS: dict[str, Any] = {
     "device_class": {"type": "str"},
     # As a list, Ansible would split a single expression at its commas.
     "device_selectors": {"type": "raw"},
+    "device_names": {"type": "list", "elements": "str"},
     "extended_resources": {"type": "list", "elements": "str"},
     "schedulable_only": {"type": "bool", "default": False},
 }
@@ -42,15 +44,20 @@ _OPTIONS: dict[str, Any] = {
     "wait_same_node": {"type": "bool", "default": False},
     "wait_idle": {"type": "bool", "default": False},
     "wait_timeout": {"type": "int", "default": 300},
+    "workloads": {"type": "bool", "default": False},
+    "node_problems": {"type": "bool", "default": False},
     "source": {"type": "str", "choices": ["computed", "native"], "default": "computed"},
 }
 _COMPUTED_ONLY = (
     "node_name",
     "device_class",
     "device_selectors",
+    "device_names",
     "extended_resources",
     "schedulable_only",
     "devices",
+    "workloads",
+    "node_problems",
     "wait_available",
     "wait_same_node",
     "wait_idle",
@@ -72,6 +79,8 @@ def _check(params: Params) -> None:
         # A variable that came out blank must not widen the question to the whole cluster.
         if params[option] is not None and not params[option].strip():
             raise PatchworkError(f"{option} is blank. Give it a value, or leave it out.")
+    if params["device_names"] is not None and not all(name.strip() for name in params["device_names"] or [""]):
+        raise PatchworkError("device_names is empty or has a blank name. Name each device, or leave it out.")
     if params["limit"] is not None and not 1 <= params["limit"] <= native.MAX_POOLS:
         raise PatchworkError(
             f"limit is {params['limit']}. Give 1 to {native.MAX_POOLS}, or leave it out to get every pool."
@@ -93,20 +102,15 @@ def _filters(params: Params) -> Filters:
         raise PatchworkError(
             "device_selectors takes CEL expressions as text, none of them blank. Write each as a quoted string."
         )
-    resources = tuple(dict.fromkeys(name.strip() for name in params["extended_resources"] or ()))
-    for name in resources:
-        if not re.fullmatch(r"[^/\s]+/[^/\s]+", name):
-            raise PatchworkError(
-                f"{name!r} is not an extended resource. Give its domain and its name, such as nvidia.com/gpu."
-            )
     return Filters(
         params["driver"],
         params["pool_name"],
         params["node_name"],
         params["device_class"],
         tuple(expressions),
-        resources,
+        checked_names(params["extended_resources"] or ()),
         bool(params["schedulable_only"]),
+        tuple(name.strip() for name in params["device_names"] or ()),
     )
 
 
@@ -116,8 +120,22 @@ def _computed(params: Params, client: Client, run: Run) -> Result:
     counted, obstacle = _read_until(goal, client, filters, 0 if run.check_mode else params["wait_timeout"], run)
     for warning in counted.warnings:
         run.warn(warning)
-    pools = pool_entries(counted, params["partition_attribute"], bool(params["devices"]), run.warn)
-    result = {**answer(pools, len(pools), params["limit"], run.warn), "namespaces": namespace_entries(counted)}
+    with_devices = bool(params["devices"])
+    with collector_paused():
+        details = read_details(
+            client,
+            counted,
+            with_nodes=with_devices or params["node_problems"],
+            with_workloads=with_devices or params["workloads"],
+            warn=run.warn,
+        )
+    pools = pool_entries(counted, details, params["partition_attribute"], with_devices, run.warn)
+    result = {
+        **answer(pools, len(pools), params["limit"], run.warn),
+        "namespaces": namespace_entries(counted),
+        "workloads": workload_entries(counted, details),
+        "not_read": list(details.not_read),
+    }
     if obstacle and run.check_mode:
         run.warn(f"Check mode reads once. A real run would wait: {obstacle}.")
     elif obstacle:
@@ -130,12 +148,18 @@ def _computed(params: Params, client: Client, run: Run) -> Result:
     return result
 
 
+def _count(client: Client, filters: Filters) -> Count:
+    cluster = fetch(client, filters)
+    extended = ExtendedResources(cluster, scheduler_of(client)) if filters.extended_resources else None
+    return count(cluster, filters, extended)
+
+
 def _read_until(goal: Goal, client: Client, filters: Filters, timeout: float, run: Run) -> tuple[Count, str | None]:
     deadline, shown = time.monotonic() + timeout, None
     while True:
         started = time.monotonic()
         with collector_paused():
-            counted = count(fetch(client, filters), filters)
+            counted = _count(client, filters)
         obstacle, now = goal.obstacle(counted), time.monotonic()
         if not obstacle or now >= deadline:
             return counted, obstacle
@@ -172,5 +196,7 @@ TASK = Task(
     argument_spec=_OPTIONS,
     run=_run,
     has_libraries=lambda given: library_installed() or not (given.get("device_class") or given.get("device_selectors")),
-    returns=dict.fromkeys(("source", "pool_count", "truncated", "pools", "summary", "drivers", "namespaces")),
+    returns=dict.fromkeys(
+        ("source", "pool_count", "truncated", "pools", "summary", "drivers", "namespaces", "workloads", "not_read")
+    ),
 )

@@ -19,7 +19,7 @@ from .._roles.variables import Variables
 _WORDS, _LINES = r"[\s,]", r"[\r\n]"
 _BOOLEANS = ("prune", "fail_on_drift", "devices", "schedulable_only", "pending_claims")
 # This says what separates the items of each list, where it is given as text.
-_LISTS = {"optional_kinds": _WORDS, "extended_resources": _WORDS, "device_selectors": _LINES}
+_LISTS = {"optional_kinds": _WORDS, "extended_resources": _WORDS, "device_names": _WORDS, "device_selectors": _LINES}
 _NO_CONTEXT = "contexts names no context. Give a list of names, or all. For the current context, leave it out."
 
 

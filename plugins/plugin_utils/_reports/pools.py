@@ -21,6 +21,8 @@ Status = Mapping[str, Any]
 _COUNTS = ("total_devices", "allocated_devices", "unavailable_devices", "available_devices")
 _HEADINGS = ("DRIVER", "POOL", "NODE", "TOTAL", "ALLOCATED", "UNAVAILABLE", "AVAILABLE", "")
 _NO_PLUGINS = "Device plugins are not counted. To add them, set extended_resources, for example to nvidia.com/gpu."
+_PROBLEMS = {"cordoned": "cordoned", "not_ready": "not ready"}
+_NO_WORKLOAD = "no known pod"
 
 
 class _Pending(NamedTuple):
@@ -32,7 +34,7 @@ class _Pending(NamedTuple):
 
 def table(status: Status, filters: Mapping[str, Any] | None = None, claims: Status | None = None) -> list[str]:
     clusters, is_fleet = _clusters(status, claims), _is_fleet(status)
-    rows, notes, uses, waiting, claim_notes = [], [], [], [], []
+    rows, notes, uses, workloads, waiting, claim_notes = [], [], [], [], [], []
     for each, pending in clusters:
         name = each.get("context")
         about = f"{name}: " * is_fleet
@@ -40,7 +42,7 @@ def table(status: Status, filters: Mapping[str, Any] | None = None, claims: Stat
             rows.append((name, *[None] * 7, f"not read: {each['msg']}"))
             continue
         own = [
-            (pool["driver"], pool["pool_name"], pool["node_name"], *_counts(pool), _fault(pool))
+            (pool["driver"], pool["pool_name"], pool["node_name"], *_counts(pool), _remarks(pool))
             for pool in _pools(each)
         ]
         own += [(driver["driver"], "all valid pools", "", *_counts(driver), "") for driver in each.get("drivers") or ()]
@@ -49,9 +51,14 @@ def table(status: Status, filters: Mapping[str, Any] | None = None, claims: Stat
             notes.append(f"{about}Showing {len(each['pools'])} of {each['pool_count']} pools.")
         if _leaves_out_plugins(each, filters):
             notes.append(_NO_PLUGINS)
+        notes += [about + note for note in _not_read(each)]
+        workloads += [
+            (name, use["namespace"], _workload(use), use["driver"], use["allocated_devices"])
+            for use in _workloads(each)
+        ]
         uses += [(name, use["namespace"], use["driver"], use["allocated_devices"]) for use in _namespaces(each)]
         waiting += [
-            (name, f"{claim['namespace']}/{claim['name']}", claim["reason"] or claim["state"], claim["message"])
+            (name, _waiting(claim), claim["reason"] or claim["state"], claim["message"])
             for claim in pending.claims or ()
         ]
         claim_notes += [about + pending.unread] if pending.unread else []
@@ -69,6 +76,7 @@ def table(status: Status, filters: Mapping[str, Any] | None = None, claims: Stat
     parts = [
         [*lines(_HEADINGS, rows, range(3, 7)), *dict.fromkeys(notes)],
         lines(("NAMESPACE", "DRIVER", "ALLOCATED"), uses, [2]) if uses else [],
+        lines(("NAMESPACE", "WORKLOAD", "DRIVER", "ALLOCATED"), workloads, [3]) if workloads else [],
         [*(lines(("PENDING CLAIM", "REASON", "MESSAGE"), waiting) if waiting else []), *claim_notes],
     ]
     return [line for part in parts if part for line in ("", *part)][1:]
@@ -78,14 +86,47 @@ def _counts(entry: Status) -> list[int | None]:
     return [entry[key] for key in _COUNTS]
 
 
-def _fault(pool: Status) -> str:
-    return "invalid: " * (pool["total_devices"] is None) + (pool["validation_error"] or "")
+def _remarks(pool: Status) -> str:
+    fault = "invalid: " * (pool["total_devices"] is None) + (pool["validation_error"] or "")
+    return ", ".join(filter(None, [*_problems(pool), fault]))
+
+
+def _problems(pool: Status) -> list[str]:
+    return [_PROBLEMS[problem] for problem in pool.get("node_problems") or ()]
+
+
+def _not_read(status: Status) -> list[str]:
+    """Return a note for each part of the report that lacks something, because a list was not allowed."""
+    kinds = status.get("not_read") or ()
+    notes = ["Cordoned and unready nodes are not marked, because the nodes were not read."] * ("Node" in kinds)
+    if owners := [kind for kind in kinds if kind != "Node"]:
+        notes.append(f"Workloads are known only in part, because these kinds were not read: {', '.join(owners)}.")
+    return notes
+
+
+def _waiting(claim: Status) -> str:
+    """Return what waits. An entry for an extended resource has that as its name, and is about one pod."""
+    if "/" in claim["name"]:
+        return f"{claim['namespace']}/{claim['pods'][0]} ({claim['name']})"
+    return f"{claim['namespace']}/{claim['name']}"
+
+
+def _workload(use: Status) -> str:
+    return f"{use['kind']}/{use['name']}" if use["kind"] else _NO_WORKLOAD
+
+
+def _workloads(status: Status) -> list[Status]:
+    """Return the largest users of each driver first, and nothing if no workload at all is known."""
+    uses = status.get("workloads") or ()
+    if not any(use["kind"] for use in uses):
+        return []
+    return sorted(uses, key=lambda use: (use["driver"], -use["allocated_devices"]))
 
 
 def page(status: Status, filters: Mapping[str, Any] | None = None, claims: Status | None = None) -> str:
     clusters = _clusters(status, claims)
     shown = {name: plain(filters[name]) for name in FILTER_OPTIONS if filters and filters.get(name)}
-    common = {"filters": shown, "runs": _runs, "users": _users}
+    common = {"filters": shown, "runs": _runs, "users": _users, "problems": _problems, "workload": _workload}
     if not _is_fleet(status):
         return render("pools.html.j2", fleet=None, view=_view(*clusters[0], filters), **common)
     fleet = [(each, None if each["failed"] else _view(each, pending, filters)) for each, pending in clusters]
@@ -94,13 +135,15 @@ def page(status: Status, filters: Mapping[str, Any] | None = None, claims: Statu
 
 def _view(status: Status, pending: _Pending, filters: Mapping[str, Any] | None) -> dict[str, Any]:
     pools = _pools(status)
+    # A count without devices gives a page that does not say who holds them.
+    names_holders = any(pool["devices"] for pool in pools)
     return {
         "status": status,
         "pools": pools,
         "drivers": status.get("drivers") or (),
-        "note": _NO_PLUGINS if _leaves_out_plugins(status, filters) else None,
-        # A count without devices gives a page that does not say who holds them.
-        "namespaces": _namespaces(status) if any(pool["devices"] for pool in pools) else (),
+        "notes": [_NO_PLUGINS] * _leaves_out_plugins(status, filters) + _not_read(status),
+        "namespaces": _namespaces(status) if names_holders else (),
+        "workloads": _workloads(status) if names_holders else (),
         "pending": pending,
     }
 
@@ -127,8 +170,8 @@ def artifact(status: Status, claims: Status | None = None) -> dict[str, Any] | N
 def _summary(status: Status, pending: _Pending) -> dict[str, Any] | None:
     if not status["summary"]:
         return None
-    details = {"drivers": status["drivers"], "namespaces": status["namespaces"], "pending_claims": pending.claims}
-    return {**status["summary"], **details, "pending_claims_error": pending.unread}
+    sums = {key: status.get(key) for key in ("drivers", "namespaces", "workloads")}
+    return {**status["summary"], **sums, "pending_claims": pending.claims, "pending_claims_error": pending.unread}
 
 
 def _is_fleet(status: Status) -> bool:
@@ -167,7 +210,14 @@ def _pools(status: Status) -> list[Status]:
 
 def _leaves_out_plugins(status: Status, filters: Mapping[str, Any] | None) -> bool:
     """Whether the count looks like that of all devices, and is only that of DRA. None is options that are not known."""
-    names_the_devices = ("extended_resources", "driver", "pool_name", "device_class", "device_selectors")
+    names_the_devices = (
+        "extended_resources",
+        "driver",
+        "pool_name",
+        "device_class",
+        "device_selectors",
+        "device_names",
+    )
     has_a_plugin = any("/" in driver["driver"] for driver in status.get("drivers") or ())
     return filters is not None and not has_a_plugin and not any(map(filters.get, names_the_devices))
 

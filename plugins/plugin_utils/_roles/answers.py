@@ -28,7 +28,7 @@ REPORTS = {
     "patch_report": ("optional_kinds", *_OF_PATCH_REPORTS),
     "pool_report": (
         *("driver", "pool_name", "node_name", "device_class", "device_selectors", "extended_resources"),
-        *("schedulable_only", "pending_claims", "partition_attribute", "limit", "devices", "source"),
+        *("device_names", "schedulable_only", "pending_claims", "partition_attribute", "limit", "devices", "source"),
         *_OF_EVERY_REPORT,
     ),
 }

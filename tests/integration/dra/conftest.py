@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 
-from plugins.module_utils._tasks import dra_claim_info, dra_pool_status
+from plugins.module_utils._tasks import dra_claim_info, dra_fit_info, dra_pool_status
 from tests.support import dra
 from tests.support.api import eventually
 from tests.support.tasks import run_task
@@ -36,6 +36,11 @@ def status(cluster):
 @pytest.fixture
 def explain(cluster):
     return functools.partial(run_task, dra_claim_info.TASK, cluster, namespace=dra.NAMESPACE)
+
+
+@pytest.fixture
+def fit(cluster):
+    return functools.partial(run_task, dra_fit_info.TASK, cluster)
 
 
 @pytest.fixture

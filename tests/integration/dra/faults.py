@@ -28,7 +28,7 @@ def with_each_fault(cluster, run, lasting):
         return fault, step, result
 
     # Most of the time goes into waiting for timeouts, so the cases overlap.
-    with ThreadPoolExecutor(12) as threads:
+    with ThreadPoolExecutor(36) as threads:
         yield from threads.map(attempt, [(fault, step) for step in steps for fault in FAULTS])
 
 

@@ -9,6 +9,8 @@ from tests.integration.dra.faults import with_each_fault
 from tests.support import dra
 from tests.support.dra import GPU, claim, claim_for, device, gpus, pod, request, resource_slice
 
+PLUGIN = "nvidia.com/gpu"
+
 
 @pytest.fixture(autouse=True)
 def _a_class_and_two_nodes(load):
@@ -114,6 +116,8 @@ def test_holders_count_from_every_namespace_and_answers_only_from_the_one_asked(
         ({"name": " "}, "name is blank"),
         ({"namespace": ""}, "namespace is blank"),
         ({"name": "tune", "pod": "lost"}, "mutually exclusive"),
+        ({"name": "tune", "extended_resources": [PLUGIN]}, "Give only one of them"),
+        ({"extended_resources": ["gpu"]}, "such as nvidia.com/gpu"),
         ({"all_namespaces": True}, "all_namespaces contradicts the namespace ml"),
     ],
 )
@@ -125,12 +129,79 @@ def test_a_question_that_has_no_answer_gets_one_line(load, explain, arguments, m
     assert (message in result["msg"], "\n" in result["msg"], result["claims"]) == (True, False, None), result["msg"]
 
 
-def test_a_pod_without_claims_is_pointed_to_the_device_plugins(load, explain):
-    load(pod("plugin", resources={"nvidia.com/gpu": "1"}))
+def test_a_pod_that_waits_for_a_device_plugin_gets_an_entry(load, explain):
+    load(dra.node("node-a", offers={PLUGIN: 4}), dra.node("node-b", offers={PLUGIN: 4}), pod("idle"))
+    load(pod("big", resources={PLUGIN: "5"}), pod("started", resources={PLUGIN: "1"}, nodeName="node-a"))
 
-    result = explain(pod="plugin")
+    (answer,) = explain(extended_resources=[PLUGIN])["claims"]
 
-    assert (result["claims"], "extended_resources" in result["warnings"][0]) == ([], True)
+    counts = {"needed": 5, "published": 8, "matching": 8, "free": 7, "best_node": "node-b"}
+    assert answer == {
+        "namespace": "ml",
+        "name": PLUGIN,
+        "pods": ["big"],
+        "state": "blocked",
+        "reason": "spread",
+        "message": "The pod needs 5 of nvidia.com/gpu on one node, and 7 are free, but no node has more than 4 "
+        "(node-b). Of the others, 1 is held by pod ml/started.",
+        "nodes": [],
+        "requests": [{"name": PLUGIN, "device_class": None, **counts}],
+    }
+    assert explain(pod="big")["claims"] == explain(extended_resources="all")["claims"] == [answer]
+    assert answers(explain(pod="started")) == {PLUGIN: "allocated"}
+    assert "asks for no device" in explain(pod="idle")["warnings"][0]
+    for unasked in (explain(), explain(extended_resources=["nvidia.com/gpus"])):
+        assert (unasked["claims"], f"Pending pods ask for {PLUGIN}" in unasked["warnings"][0]) == ([], True)
+
+    load(dra.node("node-b", offers={PLUGIN: 8}, healthy={PLUGIN: 0}))
+    assert answers(explain(pod="big")) == {PLUGIN: "unhealthy"}
+
+
+def test_pods_of_any_namespace_fill_a_node_until_they_finish(load, explain, api, namespace):
+    load(resource_slice("node-a", gpus(1)), claim_for("tune"), pod("tune-0", "tune", resources={"cpu": "2"}))
+    load(other := pod("other", resources={"cpu": "7"}, namespace=namespace, nodeName="node-a"))
+
+    (answer,) = explain()["claims"]
+    api.set_status(other, {"phase": "Succeeded"})
+
+    assert (answer["state"], answer["reason"]) == ("blocked", "node_full")
+    assert answer["message"] == "The devices are free on node-a, but it has 1 of cpu left where the pod needs 2."
+    assert answers(explain()) == {"tune": "allocatable"}
+
+
+def test_a_pod_that_is_placed_during_the_read_does_not_block_itself(load, explain, api, proxy):
+    load(dra.node("node-a", offers={PLUGIN: 1}), made := pod("quick", resources={PLUGIN: "1"}))
+
+    def bind_before_the_nodes_pods_are_listed(request):
+        if "spec.nodeName" in request.path:
+            api.request(
+                "POST", f"{api.path(made)}/binding", {"metadata": made["metadata"], "target": {"name": "node-a"}}
+            )
+
+    proxy.rule = bind_before_the_nodes_pods_are_listed
+
+    assert answers(explain(pod="quick", host=proxy.url)) == {PLUGIN: "allocated"}
+
+
+def test_a_pod_that_cannot_join_a_shared_claim_is_blocked(load, explain):
+    load(
+        dra.node("node-b", {"zone": "b"}), resource_slice("node-a", gpus(1)), pod("first", "shared", nodeName="node-a")
+    )
+    load(claim("shared", "node-a", "gpu-0", pods=["first"]), pod("second", "shared", nodeSelector={"zone": "b"}))
+    load(pod("third", "shared"))
+
+    (answer,), (of_the_claim,) = explain(pod="second")["claims"], explain(name="shared")["claims"]
+
+    assert [answer[key] for key in ("name", "pods", "state", "reason")] == [
+        "shared",
+        ["second"],
+        "blocked",
+        "node_excluded",
+    ]
+    assert "They are on node-a, which lacks the label zone=b" in answer["message"]
+    assert explain()["claims"] == [answer]
+    assert (of_the_claim["state"], answer["message"] in of_the_claim["message"]) == ("allocated", True)
+    assert answers(explain(pod="first")) == answers(explain(pod="third")) == {"shared": "allocated"}
 
 
 def test_a_missing_cel_library_fails_the_task(load, explain, monkeypatch):
@@ -142,7 +213,7 @@ def test_a_missing_cel_library_fails_the_task(load, explain, monkeypatch):
 
 
 def test_a_lasting_fault_at_any_request_gives_no_answer(cluster, load, explain):
-    load(resource_slice("node-a", gpus(1)), claim_for("tune"))
+    load(resource_slice("node-a", gpus(1)), claim_for("tune"), pod("tune-0", "tune"))
 
     for fault, step, result in with_each_fault(cluster, explain, lasting=True):
         assert (result.get("failed"), result["claims"]) == (True, None), (fault, step)

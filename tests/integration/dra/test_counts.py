@@ -53,7 +53,7 @@ def test_devices_name_their_holders_and_taints(two_nodes, load, status):
     held, _free, _also_free, tainted = status(devices=True, pool_name="node-a")["pools"][0]["devices"]
 
     assert held["state"] == "allocated"
-    assert held["holders"] == [{"namespace": "ml", "claim": "train", "pods": ["train-0", "train-1"]}]
+    assert held["holders"] == [{"namespace": "ml", "claim": "train", "pods": ["train-0", "train-1"], "workloads": []}]
     assert held["taints"] == [{"key": "example.com/maintenance", "value": "", "effect": "NoSchedule", "rule": "drain"}]
     assert (tainted["state"], tainted["taints"]) == ("unavailable", [{**dra.TAINT, "value": "", "rule": None}])
 
@@ -84,6 +84,7 @@ def test_limit_cuts_the_sorted_pools_and_not_the_summary(two_nodes, load, status
     [
         ({"driver": "gpu.exmaple.com"}, f"No pool matches driver gpu.exmaple.com. Did you mean {GPU}?"),
         ({"pool_name": "x/../y?z"}, "No pool matches pool_name x/../y?z. The choices are: node-a, node-b."),
+        ({"device_names": ["gpu-9"]}, "No matching device is named gpu-9. The pools have: gpu-0, gpu-1, gpu-2, gpu-3."),
         ({"driver": GPU, "node_name": "rack"}, "No pool matches node_name rack. The choices are: node-a, node-b."),
         ({"device_selectors": f"{MODEL} in ['b2', 'c3']"}, f"select no device in: {GPU}/node-a, {GPU}/node-b."),
     ],
@@ -222,6 +223,8 @@ def test_shareable_summary_tells_the_capacity_left(load, status):
         ({"limit": 0}, "limit is 0. Give 1 to 1000"),
         ({"limit": 1001}, "limit is 1001"),
         ({"node_name": " ", "wait_idle": True}, "node_name is blank"),
+        ({"device_names": []}, "device_names is empty"),
+        ({"device_names": ["gpu-0", " "]}, "has a blank name"),
         ({"wait_available": 0}, "wait_available is 0"),
         ({"wait_timeout": -1}, "wait_timeout is -1"),
         ({"wait_same_node": True}, "wait_same_node needs wait_available"),

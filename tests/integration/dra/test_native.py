@@ -11,11 +11,12 @@ import threading
 import pytest
 import yaml
 
+from plugins.module_utils._dra import native as native_source
 from tests.integration.dra.faults import with_each_fault
 from tests.support.api import Refused
 from tests.support.collection import ROOT
 from tests.support.control_plane import ControlPlane
-from tests.support.dra import GPU, node
+from tests.support.dra import GPU, node, pod
 from tests.support.playbooks import examples, run_playbook
 
 VERSION, KIND = "resource.k8s.io/v1alpha3", "ResourcePoolStatusRequest"
@@ -82,17 +83,20 @@ def complete(pools, count=None):
 
 
 class Controller(threading.Thread):
-    """Gives each new request the status in `answer`, or none while that is None."""
+    """Gives each new request the status in `answer`, or none while that is None. It drops the first `drops`."""
 
     def __init__(self, api):
         super().__init__(daemon=True)
         self.api, self.specs, self.stopped = api, [], threading.Event()
         self.answer = complete([pool("node-a"), pool("node-b")])
+        self.drops, self.dropped = 0, set()
 
     def run(self):
         while not self.stopped.wait(0.03):
             for request in self.api.list(VERSION, KIND):
-                if self.answer and "status" not in request:
+                if len(self.dropped) < self.drops:
+                    self.dropped.add(request["metadata"]["name"])
+                if self.answer and "status" not in request and request["metadata"]["name"] not in self.dropped:
                     self.specs.append(request["spec"])
                     with contextlib.suppress(Refused):  # deleted meanwhile
                         self.api.set_status(request, self.answer)
@@ -127,16 +131,24 @@ def test_a_cluster_without_dra_is_told_what_to_enable(status):
     assert "--runtime-config=resource.k8s.io/" in message
 
 
-def test_claims_cannot_be_explained_without_dra(explain):
-    assert "enable the feature gate DynamicResourceAllocation" in explain(fails=True)["msg"]
+def test_claims_cannot_be_judged_without_dra(explain, fit):
+    for result in (explain(fails=True), fit(definition=pod("tune-0", "tune"), fails=True)):
+        assert "enable the feature gate DynamicResourceAllocation" in result["msg"]
 
 
-def test_device_plugins_are_counted_without_dra(status, api):
+def test_device_plugins_are_counted_and_judged_without_dra(status, explain, fit, api):
     offering = api.create(node("node-a", offers={"nvidia.com/gpu": 8}))
 
     result = status(extended_resources=["nvidia.com/gpu"], wait_available=8, wait_same_node=True)
+    waiting = api.create(made := pod("big", resources={"nvidia.com/gpu": "9"}, namespace="default"))
+    answers = [
+        explain(namespace="default", **asked)["claims"] for asked in ({"pod": "big"}, {"extended_resources": "all"})
+    ]
+    fitted = fit(definition=made)
 
+    api.delete(waiting)
     api.delete(offering)
+    assert [claims[0]["reason"] for claims in answers] + [fitted["reason"]] == ["no_match"] * 3
     assert (result["summary"]["available_devices"], result["warnings"]) == (8, [])
 
 
@@ -172,6 +184,7 @@ def test_a_complete_answer_is_passed_on_in_snake_case(native, controller):
             "driver": GPU,
             "pool_name": "node-a",
             "node_name": "node-a",
+            "node_problems": None,
             "generation": 1,
             "resource_slice_count": 1,
             "total_devices": 4,
@@ -236,6 +249,15 @@ def test_a_failed_or_missing_answer_fails_the_task(native, controller, answer, m
 
     assert message in result["msg"]
     assert result["summary"] is None
+
+
+def test_a_request_that_the_controller_has_dropped_is_made_anew(native, controller, monkeypatch):
+    monkeypatch.setattr(native_source, "FIRST_PATIENCE", 0.1)
+    controller.drops = 2
+
+    result = native()
+
+    assert (result["summary"], result["warnings"], len(controller.dropped)) == (SUMMARY, [], 2)
 
 
 def test_a_server_that_drops_partition_attribute_is_an_error(native, proxy):

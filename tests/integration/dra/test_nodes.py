@@ -38,7 +38,9 @@ def test_a_device_plugins_node_is_a_pool(plugin_node, status):
         None,
     ]
     assert [one["state"] for one in pool["devices"]] == ["allocated"] * 2 + ["unavailable"] + ["available"] * 5
-    assert pool["devices"][0]["holders"] == [{"namespace": "ml", "claim": None, "pods": ["train"]}]
+    assert pool["devices"][0]["holders"] == [
+        {"namespace": "ml", "claim": None, "pods": ["train"], "workloads": [{"kind": "Pod", "name": "train"}]}
+    ]
     assert result["namespaces"] == [{"namespace": "ml", "driver": PLUGIN, "allocated_devices": 2}]
     assert result["warnings"] == []
 
@@ -59,15 +61,53 @@ def test_a_wait_for_idle_ends_when_the_running_pod_does(plugin_node, status, pro
     assert (counts(status(**waiting, host=proxy.url)["summary"]), len(reads)) == ((8, 0, 1, 7), 3)
 
 
-@pytest.mark.parametrize(
-    ("capacity", "healthy", "expected"), [(4, 1, (4, 3, 1, 0)), (2, 2, (2, 2, 0, 0)), (0, 0, (0, 0, 0, 0))]
-)
-def test_pods_on_devices_that_have_failed_or_gone_still_hold_them(load, status, capacity, healthy, expected):
-    load(node("node-p", offers={PLUGIN: capacity}, healthy={PLUGIN: healthy}), running("train", 3))
+def test_pods_on_devices_that_have_failed_or_gone_still_hold_them(load, status, api):
+    load(running("train", 3))
+    cases = [
+        (node("node-p", offers={PLUGIN: 4}, healthy={PLUGIN: 1}), (4, 3, 1, 0)),
+        (node("node-p", offers={PLUGIN: 2}), (3, 3, 0, 0)),
+        (node("node-p", offers={PLUGIN: 0}), (3, 3, 0, 0)),
+        (node("node-p"), (3, 3, 0, 0)),
+        (node("another"), (3, 3, 0, 0)),
+    ]
 
-    result = status(extended_resources=[PLUGIN], wait_idle=True, wait_timeout=0, fails=True)
+    for made, expected in cases:
+        api.create(made)
+        result = status(
+            extended_resources=[PLUGIN], node_name="node-p", devices=True, wait_idle=True, wait_timeout=0, fails=True
+        )
+        api.delete(made)
 
-    assert (counts(result["summary"]), "pod ml/train holds 3" in result["msg"]) == (expected, True)
+        assert (counts(result["summary"]), "pod ml/train holds 3" in result["msg"]) == (expected, True)
+        assert result["pools"][0]["devices"][0]["holders"][0]["pods"] == ["train"]
+        assert result["namespaces"] == [{"namespace": "ml", "driver": PLUGIN, "allocated_devices": 3}]
+
+
+def test_a_node_that_has_only_a_plugins_devices_is_not_taken_for_a_misspelling(two_nodes, plugin_node, status):
+    for filters in ({"node_name": "node-p"}, {"pool_name": "node-p"}, {"driver": PLUGIN}):
+        (warning,) = status(**filters)["warnings"]
+
+        assert ("set extended_resources" in warning, "Did you mean" in warning) == (True, False)
+        assert status(**filters, extended_resources=[PLUGIN])["summary"]["total_devices"] == 8
+
+
+def test_a_resource_that_dra_serves_stays_held_whatever_becomes_of_its_class_or_slice(load, status, proxy, api):
+    """This server has the gate off, so a proxy adds what the scheduler would have written to the pod."""
+    load(node("node-p", offers={PLUGIN: 8}), running("train", 1), claim("train-x", "node-p", "gpu-0", pods=["train"]))
+    listed = api.request("GET", "/api/v1/pods?fieldSelector=metadata.name=train")
+    mappings = [{"resourceName": PLUGIN}]
+    listed["items"][0]["status"]["extendedResourceClaimStatus"] = {
+        "resourceClaimName": "train-x",
+        "requestMappings": mappings,
+    }
+    proxy.rule = lambda request: (200, listed) if "/pods" in request.path else None
+
+    result = status(
+        host=proxy.url, driver=PLUGIN, extended_resources=[PLUGIN], wait_idle=True, wait_timeout=0, fails=True
+    )
+
+    assert f"ml/train-x (pod train) holds 1 of {PLUGIN} on node-p" in result["msg"]
+    assert counts(result["summary"]) == (8, 0, 0, 8)
 
 
 def test_filters_and_waits_cover_both_kinds_of_pool(two_nodes, plugin_node, status):
@@ -157,7 +197,10 @@ def test_the_documented_roles_are_enough_and_none_of_them_is_spare(
     assert status(extended_resources=[PLUGIN], **full)["summary"]["total_devices"] == 14
     assert status(schedulable_only=True, **no_pods)["summary"]["total_devices"] == 6
     assert len(explain(**full)["claims"]) == 1
-    assert explain(pod="train", **full)["claims"] == []
+    assert [explain(pod=name, **full)["claims"][0]["state"] for name in ("train", "waiting")] == [
+        "allocated",
+        "allocatable",
+    ]
     for resource, user in (("pods", no_pods), ("nodes", no_nodes)):
         for result in (status(extended_resources=[PLUGIN], fails=True, **user), explain(fails=True, **user)):
             assert (f'cannot list resource "{resource}"' in result["msg"], "\n" in result["msg"]) == (True, False)

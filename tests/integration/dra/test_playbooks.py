@@ -5,6 +5,7 @@ import importlib
 import json
 import re
 
+import pytest
 import yaml
 
 from tests.support.collection import ROOT
@@ -16,6 +17,7 @@ MARKUP = '<img src=x onerror="alert(1)">{{ 7 * 7 }}'
 PLUGIN = "nvidia.com/gpu"
 PLUGINS = [
     "modules.dra_claim_info",
+    "modules.dra_fit_info",
     "modules.dra_pool_status",
     "lookup.dra_pool_status",
     "lookup.dra_pool_summary",
@@ -36,7 +38,13 @@ def summary(arguments=""):
     return f"lookup('patchwork.kube.dra_pool_summary'{', ' if arguments else ''}{arguments})"
 
 
-def test_both_paths_give_the_same_result(two_nodes, load, play):
+@pytest.fixture
+def train_job(tmp_path):
+    """The manual's file, beside the playbook and as a Windows editor saves it."""
+    (tmp_path / "train-job.yml").write_text(examples("docs/fit.md")[0], encoding="utf-8-sig", newline="\r\n")
+
+
+def test_both_paths_give_the_same_result(two_nodes, train_job, load, play, cluster):
     load(resource_slice("node-c", [device("gpu-0", {"model": MARKUP, "firmware": {"version": "1.2.3"}})]))
     load(node("node-a", offers={PLUGIN: 8}), node("node-c"), claim_for("one"), pod("tune-0", "one"))
     load(claim_for("odd", request("gpu", 1, f"device.attributes['{GPU}'].model == 'b2'")))
@@ -44,10 +52,9 @@ def test_both_paths_give_the_same_result(two_nodes, load, play):
     selector = "device.driver in ['a', device.driver]"
     cases = {
         "count": {counts: {"devices": True, "device_class": GPU, "device_selectors": selector}},
-        "timeout": {counts: {"wait_idle": True, "wait_timeout": 0, "node_name": "node-x"}},
-        "plugin": {counts: {"extended_resources": PLUGIN, "schedulable_only": True}},
+        "timeout": {counts: {"wait_idle": True, "wait_timeout": 0, "extended_resources": f"{PLUGIN},a.io/x"}},
         "why": {explains: {"all_namespaces": True}},
-        "missing": {explains: {"pod": "nobody"}},
+        "fit": {"patchwork.kube.dra_fit_info": {"src": "train-job.yml"}},
     }
     tasks = [
         {
@@ -63,19 +70,23 @@ def test_both_paths_give_the_same_result(two_nodes, load, play):
 
     texts = [show("text", "count.pools[2].devices[0].attributes.model"), show("message", "why.claims[0].message")]
 
-    outcome = play([*tasks, *texts])
+    missing = {"name": "missing", explains: {"pod": "nobody"}, "ignore_errors": True}
+    defaults = {"group/patchwork.kube.k8s": {"kubeconfig": cluster.kubeconfig}}
+
+    outcome = play([*tasks, missing, *texts], env={"KUBECONFIG": "/nonexistent"}, module_defaults=defaults)
 
     keys = ("changed", "failed", "msg", "server", "source", "pool_count", "truncated", "pools", "summary")
-    keys += ("drivers", "namespaces", "claims")
+    keys += ("drivers", "namespaces", "workloads", "claims", "fits", "placed", "nodes", "message", "not_judged")
     for name in cases:
         fast, module = ({key: result.get(key) for key in keys} for result in outcome.all(name))
         assert fast == module
     assert (outcome["count"]["summary"]["total_devices"], outcome["timeout"]["failed"]) == (7, True)
-    assert [driver["available_devices"] for driver in outcome["plugin"]["drivers"]] == [3, 8]
+    assert [driver["available_devices"] for driver in outcome["timeout"]["drivers"]] == [5, 8]
+    assert (outcome["fit"]["fits"], outcome["fit"]["placed"]) == (False, 3)
     assert [claim["state"] for claim in outcome["why"]["claims"]] == ["blocked", "allocatable"]
     assert outcome["missing"]["msg"].startswith("There is no pod nobody")
     assert (outcome["text"]["msg"], MARKUP in outcome["message"]["msg"]) == (MARKUP, True)
-    assert "No pool matches node_name node-x" in outcome.output
+    assert "No node offers the extended resource a.io/x" in outcome.output
 
 
 def test_lookups_keep_their_shape_and_use_the_plays_environment(two_nodes, load, play, cluster):
@@ -111,29 +122,31 @@ def test_lookups_keep_their_shape_and_use_the_plays_environment(two_nodes, load,
         "K8S_AUTH_API_KEY": "{{ token }}",
         "K8S_AUTH_SSL_CA_CERT": cluster.ca_file,
     }
-    tasks = [show(f"case {number}", expression) for number, expression in enumerate([*expected, *errors])]
-    tasks.append({"name": "module", "patchwork.kube.dra_pool_status": {"driver": GPU}})
+    # The module comes first, since it loads the client once for all later tasks.
+    tasks = [{"name": "module", "patchwork.kube.dra_pool_status": {"driver": GPU}}]
+    tasks.append({"name": "values", "ansible.builtin.debug": {"msg": [f"{{{{ {one} }}}}" for one in expected]}})
+    tasks += [show("error", expression) for expression in errors]
 
     outcome = play(
         tasks, env={"KUBECONFIG": "/nonexistent"}, environment=environment, vars={"token": cluster.tokens["admin"]}
     )
 
-    results = [outcome[f"case {number}"] for number in range(len(expected) + len(errors))]
-    assert [result["msg"] for result in results[: len(expected)]] == list(expected.values())
-    for result, message in zip(results[len(expected) :], errors.values(), strict=True):
+    assert outcome["values"]["msg"] == list(expected.values())
+    for result, message in zip(outcome.all("error"), errors.values(), strict=True):
         assert (result["failed"], message in result["msg"]) == (True, True), result
     assert outcome["module"]["summary"] == two_nodes
     assert "No pool matches driver none.example.com" in outcome.output
     assert cluster.tokens["admin"] not in outcome.output
 
 
-def test_every_example_runs(two_nodes, load, play, tmp_path):
-    load(node("node-a", offers={PLUGIN: 8}), node("node-b"), claim_for("triple", request("gpu", 3)))
-    load(pod("tune-0", "triple"))
+def test_every_example_runs(two_nodes, train_job, load, play, tmp_path):
+    load(node("node-a", offers={PLUGIN: 4}), node("node-b", offers={PLUGIN: 4}), claim_for("triple", request("gpu", 3)))
+    load(pod("tune-0", "triple"), pod("big", resources={PLUGIN: "5"}))
     texts = [importlib.import_module(f"plugins.{name}").EXAMPLES for name in PLUGINS]
     texts += [
         text for page in ("pools", "pending-claims", "pool-report", "rbac") for text in examples(f"docs/{page}.md")
     ]
+    texts += examples("docs/fit.md")[1:]
     # test_native.py runs the example that needs its server.
     tasks = [task for text in texts if "source: native" not in text for task in yaml.safe_load(text)]
 
@@ -144,6 +157,13 @@ def test_every_example_runs(two_nodes, load, play, tmp_path):
     assert outcome["List the nodes that have a free GPU"]["msg"] == ["node-a", "node-b"]
     (shown,) = examples("docs/pending-claims.md", "json")
     assert outcome["Ask why tune-0 is pending"]["claims"] == json.loads(shown)
+    (shown,) = examples("docs/pending-claims.md", "text")
+    assert (
+        outcome["Ask why the pods that want a device plugin's GPUs are pending"]["claims"][0]["message"]
+        == shown.strip()
+    )
+    (shown,) = examples("docs/fit.md", "json")
+    assert outcome["Ask whether the job fits"].items() >= json.loads(shown).items()
     assert "train-0" in (tmp_path / "pools.html").read_text()
 
 
@@ -187,7 +207,7 @@ def test_the_report_gives_a_table_a_page_and_the_summary(two_nodes, load, cluste
     stats = outcome["Pass the summary on"]["ansible_stats"]
     uses = [{"namespace": "ml", "driver": GPU, "allocated_devices": 1}]
     artifact = {**totals, "drivers": [{"driver": GPU, **totals}], "namespaces": uses, "pending_claims": []}
-    artifact["pending_claims_error"] = None
+    artifact.update(pending_claims_error=None, workloads=[{**uses[0], "kind": None, "name": None}])
     assert (stats["data"], stats["per_host"]) == ({"dra_pool_summary": artifact}, False)
     page = Page(tmp_path / "pools.html")
     assert f"model={MARKUP}" in page.text
@@ -211,12 +231,14 @@ def test_the_report_never_adds_channels_to_gpus_and_explains_the_pending_claims(
     assert free == {GPU: 3, "net.example.com": 4, PLUGIN: 5}
     assert [(claim["name"], claim["reason"]) for claim in artifact["pending_claims"]] == [
         ("large", "in_use"),
-        ("triple", "spread"),
+        (PLUGIN, "node_full"),
+        ("triple", "in_use"),
     ]
     text = Page(tmp_path / "pools.html").text
     assert re.findall(r"(\d+) of \d+ available", text) == ["3", "4", "5"]
     assert all(claim["message"] in text for claim in artifact["pending_claims"])
-    assert '(pod <span class="name">train-0).</span>' in (tmp_path / "pools.html").read_text()
+    assert all(words in text for words in ("node-b cordoned", "ml StatefulSet/serve 2", "ml/batch-0 nvidia.com/gpu"))
+    assert '<span class="name">notebook-0);</span>' in (tmp_path / "pools.html").read_text()
 
 
 def test_the_report_needs_no_more_rights_than_counting_and_says_what_it_did_not_read(
@@ -230,7 +252,9 @@ def test_the_report_needs_no_more_rights_than_counting_and_says_what_it_did_not_
 
     line = outcome["Show the table"]["msg"][-1]
     assert (line.startswith("The pending claims were not read."), '"pods"' in line) == (True, True), line
-    assert line in Page(tmp_path / "pools.html").text
+    notes = [note for note in outcome["Show the table"]["msg"] if "were not read" in note]
+    assert [note.split()[0] for note in notes] == ["Cordoned", "Workloads", "The"]
+    assert all(note in Page(tmp_path / "pools.html").text for note in notes)
     artifact = outcome["Pass the summary on"]["ansible_stats"]["data"]["dra_pool_summary"]
     assert (artifact["available_devices"], artifact["pending_claims"]) == (4, None)
     assert artifact["pending_claims_error"] == line
@@ -251,7 +275,7 @@ def run_survey(cluster, folder, **answers):
 
 def test_the_report_drops_blank_survey_answers(two_nodes, cluster, tmp_path):
     blank = ["driver", "device_class", "device_selectors", "limit", "devices", "source", "report_path", "kubeconfig"]
-    blank += ["extended_resources", "schedulable_only", "pending_claims"]
+    blank += ["extended_resources", "schedulable_only", "pending_claims", "device_names"]
 
     outcome = run_survey(cluster, tmp_path, **dict.fromkeys(blank, ""), pool_name=None, node_name=" ", context=None)
 
@@ -261,11 +285,13 @@ def test_the_report_drops_blank_survey_answers(two_nodes, cluster, tmp_path):
 
 
 def test_the_report_reads_survey_answers_from_text(two_nodes, load, cluster, tmp_path):
-    load(claim_for("payroll"))
+    load(claim_for("payroll"), resource_slice("node-c", [device("unnamed")]))
     selectors = json.dumps(["device.driver in ['a', 'gpu.example.com']", "'{{ 7 * 7 }}' != '49'"])
     path = tmp_path / "{{ 7 * 7 }}.html"
 
-    outcome = run_survey(cluster, tmp_path, device_selectors=selectors, devices="no", limit="1", report_path=str(path))
+    answers = {"device_selectors": selectors, "device_names": "gpu-0, gpu-1 gpu-2,gpu-3", "devices": "no", "limit": "1"}
+
+    outcome = run_survey(cluster, tmp_path, **answers, report_path=str(path))
 
     assert outcome["Count the devices"]["summary"] == two_nodes
     assert outcome["Show the table"]["msg"][3] == "Showing 1 of 2 pools."

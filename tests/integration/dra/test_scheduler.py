@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import dra
+from tests.support import dra, fit_cases
 from tests.support.api import eventually
 from tests.support.claim_cases import Case, compare
 from tests.support.control_plane import ControlPlane
@@ -22,7 +22,7 @@ EVERY_RELEASE = ["1.30", "1.31", "1.32", "1.33", "1.34"]
 @pytest.fixture(scope="module", params=EVERY_RELEASE)
 def cluster(request):
     gates = {"1.33": ["DRAPrioritizedList"], "1.34": ["DRAExtendedResource"]}.get(request.param, [])
-    with ControlPlane(request.param, scheduler=True, gates=gates) as started:
+    with ControlPlane(request.param, "daemonset" * (request.param == "1.34"), scheduler=True, gates=gates) as started:
         yield started
 
 
@@ -113,6 +113,7 @@ def test_devices_and_holders_read_the_same_on_every_release(cluster, load, statu
         "driver": GPU,
         "pool_name": "node-a",
         "node_name": "node-a",
+        "node_problems": None,
         "generation": None if cluster.minor == 30 else 1,
         "resource_slice_count": 1,
         "total_devices": 2,
@@ -127,7 +128,7 @@ def test_devices_and_holders_read_the_same_on_every_release(cluster, load, statu
                 "name": "gpu-0",
                 "state": "allocated",
                 **common,
-                "holders": [{"namespace": "ml", "claim": "train", "pods": ["train-0"]}],
+                "holders": [{"namespace": "ml", "claim": "train", "pods": ["train-0"], "workloads": []}],
             },
             {"name": "gpu-2", "state": "available", **common, "holders": []},
         ],
@@ -321,8 +322,13 @@ def test_a_claim_that_the_scheduler_serves_from_an_outdated_slice_is_not_called_
 
 
 @only_on("1.30")
-def test_explaining_claims_needs_1_31(explain):
+def test_explaining_claims_needs_1_31(explain, load):
     assert "needs Kubernetes 1.31 or later" in explain(fails=True)["msg"]
+    assert explain(extended_resources="all")["claims"] == []
+
+    load(dra.pending_claim("later"))
+
+    assert "needs Kubernetes 1.31 or later" in explain(extended_resources="all", fails=True)["msg"]
 
 
 def random_pod(rng, name, node, resource):
@@ -360,19 +366,104 @@ def test_the_scheduler_places_as_many_more_device_plugin_pods_as_are_available(c
 
 
 @only_on("1.34")
-def test_what_a_dra_driver_serves_as_an_extended_resource_counts_once(cluster, load, status, explain):
-    resource, served = "example.com/gpu", device_class()
-    served["spec"]["extendedResourceName"] = resource
-    load(served, dra.node("node-a", {"has": "dra"}), dra.node("node-b", {"has": "plugin"}, {resource: 4}))
-    load(resource_slice("node-a", gpus(3)))
-    pods = [dra.pod(name, resources={resource: "1"}, nodeSelector={"has": name}) for name in ("dra", "plugin")]
-    load(*pods)
-    eventually(lambda: all(cluster.api.get(pod)["spec"].get("nodeName") for pod in pods))
+def test_an_extended_resource_counts_the_dra_devices_that_serve_it(cluster, load, status, explain):
+    resource = "example.com/gpu"
+    load(device_class(serves=resource), dra.node("node-a", {"has": "dra"}), dra.node("node-b", offers={resource: 8}))
+    load(resource_slice("node-a", gpus(4)), resource_slice("node-a", gpus(2), "nic.example.com"))
+    # The scheduler leaves this node to its plugin, so what a driver also publishes there does not serve the name.
+    load(
+        resource_slice("node-b", gpus(8)),
+        train := dra.pod("train", resources={resource: "1"}, nodeSelector={"has": "dra"}),
+    )
+    eventually(lambda: cluster.api.get(train)["spec"].get("nodeName"))
+    by_name = {"extended_resources": [resource], "driver": resource}
+    idle = {"wait_idle": True, "wait_timeout": 0}
 
-    result = status(extended_resources=[resource])
+    result = status(**by_name, devices=True)
 
-    totals = {one["driver"]: (one["total_devices"], one["allocated_devices"]) for one in result["drivers"]}
-    assert totals == {GPU: (3, 1), resource: (4, 1)}
-    waiting = status(extended_resources=[resource], node_name="node-a", wait_idle=True, wait_timeout=0, fails=True)
-    assert waiting["msg"].count(" holds ") == 1
-    assert [claim["state"] for claim in explain(pod="dra")["claims"]] == ["allocated"]
+    assert (result["summary"]["total_devices"], result["summary"]["allocated_devices"], result["warnings"]) == (
+        12,
+        1,
+        [],
+    )
+    assert result["workloads"] == [
+        {"namespace": "ml", "kind": "Pod", "name": "train", "driver": GPU, "allocated_devices": 1}
+    ]
+    totals = {one["driver"]: one["total_devices"] for one in status(extended_resources=[resource])["drivers"]}
+    assert totals == {GPU: 12, resource: 8, "nic.example.com": 2}
+    for filters in (by_name, {**by_name, "node_name": "node-a"}, {"extended_resources": [resource]}):
+        message = status(**filters, **idle, fails=True)["msg"]
+        assert (message.count(" holds "), f"(pod train) holds {GPU}/node-a/gpu-0" in message) == (1, True)
+    assert status(**by_name, **idle, node_name="node-b")["summary"]["total_devices"] == 8
+    assert [claim["state"] for claim in explain(pod="train")["claims"]] == ["allocated"]
+
+    cluster.api.delete(resource_slice("node-a", []))
+    assert "(pod train) holds" in status(**by_name, **idle, fails=True)["msg"]
+    cluster.api.delete(device_class())
+    assert "(pod train) holds" in status(**by_name, **idle, fails=True)["msg"]
+
+
+@only_on("1.34")
+def test_pods_that_ask_dra_for_an_extended_resource_fare_as_the_release_has_it(cluster, load, explain):
+    resource, gate = "example.com/gpu", {"schedulingGates": [{"name": "example.com/judged"}]}
+    one, init = {resource: "1"}, [dra.container("init", {resource: "1"})]
+    pods = {
+        "plain": (None, dra.pod("plain", resources=one), "allocatable"),
+        "zero": ({resource: 0}, dra.pod("zero", resources=one), "blocked"),
+        "init": (None, dra.pod("init", resources=one, initContainers=init), "blocked"),
+        "both": ({resource: 1}, dra.pod("both", "own", resources=one), "blocked"),
+        "class": (None, dra.pod("class", resources={f"deviceclass.resource.kubernetes.io/{GPU}": "2"}), "unknown"),
+    }
+    load(device_class(serves=resource), dra.claim_for("own"))
+    for name, (offers, made, _state) in pods.items():
+        made["spec"].update(gate, nodeSelector={"for": name})
+        load(dra.node(name, {"for": name}, offers), resource_slice(name, gpus(1)), made)
+
+    states = {entry["pods"][0]: entry["state"] for entry in explain(extended_resources="all")["claims"]}
+    for _offers, made, _state in pods.values():
+        cluster.api.patch(made, {"spec": {"schedulingGates": None}})
+
+    def placed_once_tried():
+        found = {pod["metadata"]["name"]: pod for pod in cluster.api.list("v1", "Pod", dra.NAMESPACE)}
+        placed = {
+            name: "extendedResourceClaimStatus" in pod["status"]
+            for name, pod in found.items()
+            if "nodeName" in pod["spec"]
+        }
+        is_tried = all(pod["status"]["conditions"][0].get("reason") != "SchedulingGated" for pod in found.values())
+        return is_tried and len(placed) > 1 and placed
+
+    assert states == {name: state for name, (_offers, _made, state) in pods.items()}
+    # The pod that names the class is placed, and gets no device.
+    assert eventually(placed_once_tried) == {"plain": True, "class": False}
+
+
+@only_on("1.31", "1.33", "1.34")
+def test_the_scheduler_places_as_many_pods_of_a_workload_as_fit(cluster, load):
+    """`make bench ARGS=workloads` goes on with many more seeds."""
+    seeds = range(30 if cluster.minor == 34 else 6)
+
+    found = fit_cases.compare(cluster, [fit_cases.Workload(cluster.minor, seed, seed % 3 == 2) for seed in seeds])
+
+    assert [str(one) for one in found if not one.agrees] == []
+    assert any(one.answer["fits"] is False and one.placed for one in found)
+
+
+@only_on("1.34")
+def test_a_daemon_set_gets_the_pods_that_its_controller_and_the_scheduler_give_it(cluster, load, fit):
+    load(dra.node("open"), dra.node("cordoned", unschedulable=True), dra.node("tainted", taints=[dra.TAINT]))
+    load(dra.node("small", offers={"cpu": 1}))
+    agent = dra.workload("agent", "DaemonSet", None, {"containers": [dra.container(resources={"cpu": "2"})]})
+
+    result = fit(definition=agent)
+    load(agent)
+
+    def nodes_once_tried():
+        pods = cluster.api.list("v1", "Pod", dra.NAMESPACE)
+        tried = [pod["spec"].get("nodeName", "") for pod in pods if pod["status"].get("conditions")]
+        return len(tried) >= result["requested"] and sorted(tried)
+
+    real = eventually(nodes_once_tried)
+    cluster.api.delete(agent)
+    assert real == ["", *(entry["name"] for entry in result["nodes"])] == ["", "cordoned", "open"]
+    assert (result["fits"], result["requested"], result["reason"]) == (False, 3, "node_full")

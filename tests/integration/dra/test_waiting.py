@@ -73,6 +73,18 @@ def test_a_claim_on_a_withdrawn_device_is_not_idle(load, obstacle, remaining):
     assert obstacle(wait_idle=True, driver="nic.example.com") is None
 
 
+def test_a_wait_can_be_for_single_devices(two_nodes, load, obstacle, status):
+    load(claim("old", "node-a", "gpu-7"))
+    on_a = {"node_name": "node-a", "wait_idle": True}
+
+    assert obstacle(device_names=["gpu-1", "gpu-3"], **on_a) is None
+    assert "ml/train" in obstacle(device_names=["gpu-0", "gpu-1"], **on_a)
+    assert "ml/old" in obstacle(device_names=["gpu-7"], **on_a)
+    assert "no published device is named gpu-22" in obstacle(device_names=["gpu-1", "gpu-22"], **on_a)
+    assert "1 of the 2" in obstacle(device_names=["gpu-0"], wait_available=2)
+    assert [pool["pool_name"] for pool in status(device_names="gpu-2")["pools"]] == ["node-a"]
+
+
 def test_admin_access_and_invalid_pools_are_not_idle(load, obstacle):
     load(resource_slice("node-a", gpus(1)), claim("monitor", "node-a", "gpu-0", admin=True))
     load(resource_slice("node-b", gpus(1)), resource_slice("node-b", gpus(1), driver="nic.example.com", of=2))

@@ -3,43 +3,24 @@
 import pytest
 
 from plugins.module_utils._dra.claims import attempt
-from plugins.module_utils._dra.claims.fetch import Snapshot
 from plugins.module_utils._dra.claims.judge import Judge
-from plugins.module_utils._dra.claims.model import read_claim, read_pod
 from plugins.module_utils._dra.claims.replay import AllocationError, Replay, slice_orders
 from plugins.module_utils._dra.claims.results import claim_entries
-from plugins.module_utils._dra.claims.scheduler import Scheduler
 from plugins.module_utils._dra.claims.search import Budget, Search
-from plugins.module_utils._dra.model import ClusterState
-from plugins.module_utils._dra.nodes import read_node
-from plugins.module_utils._dra.versions import read_class, read_holds, read_rule, read_slice
 from tests.support import dra
 from tests.support.claim_cases import Case
 from tests.support.dra import GPU, claim, claim_for, device, first_available, gpus, pod, request, resource_slice
+from tests.unit.dra.facts import EVERYTHING, facts
 
 ATTRIBUTES = f"device.attributes['{GPU}']"
 SAME_NUMA, DISTINCT_NUMA = ([{kind: f"{GPU}/numa"}] for kind in ("matchAttribute", "distinctAttribute"))
 
 
-def facts(objects, minor):
-    def of(kind, read):
-        return [read(made) for made in objects if made["kind"] == kind]
-
-    claims = {(one.namespace, one.name): one for one in of("ResourceClaim", read_claim)}
-    cluster = ClusterState(
-        of("ResourceSlice", read_slice),
-        [hold for holds in of("ResourceClaim", read_holds) for hold in holds],
-        of("DeviceTaintRule", read_rule),
-        dict(of("DeviceClass", read_class)),
-        list({node.name: node for node in of("Node", read_node)}.values()),
-    )
-    pending = [one for one in claims.values() if not one.holder]
-    return Snapshot(pending, claims, of("Pod", read_pod), cluster, Scheduler(minor))
-
-
 def explain(*objects, minor=34):
     """The answer for the claim `c`, on node-a and node-b."""
-    entries = claim_entries(facts([dra.device_class(), dra.node("node-a"), dra.node("node-b"), *objects], minor), print)
+    entries = claim_entries(
+        facts([dra.device_class(), dra.node("node-a"), dra.node("node-b"), *objects], minor), EVERYTHING, print
+    )
     return next(entry for entry in entries if entry["name"] == "c")
 
 
@@ -303,7 +284,7 @@ RELEASES = {
     ),
     "counters of a tainted partition": (
         [TAINTED_WHOLE, wants()],
-        {33: "allocatable", 34: "unknown", 37: "allocatable"},
+        {33: "allocatable", 34: "unknown", (36, 2): "unknown", (36, 3): "allocatable", 37: "allocatable"},
     ),
     "lists that overlap": ([on_a(*numa({"ints": [0, 1]}, 1)), wants(TWO, constraints=SAME_NUMA)], {36: "allocatable"}),
     "lists that do not": ([on_a(*numa({"ints": [0, 1]}, 2)), wants(TWO, constraints=SAME_NUMA)], {36: "constraint"}),
@@ -330,7 +311,7 @@ def test_each_release_is_judged_by_its_own_scheduler(objects, expected):
 @pytest.mark.parametrize("minor", [34, 35, 37])
 def test_every_random_case_gets_an_answer_that_fits_its_state(minor):
     for seed in range(150):
-        for entry in claim_entries(facts(Case(minor, seed).objects, minor), print):
+        for entry in claim_entries(facts(Case(minor, seed).objects, minor), EVERYTHING, print):
             assert bool(entry["reason"]) == (entry["state"] == "blocked"), seed
             assert bool(entry["nodes"]) == (entry["state"] == "allocatable"), seed
             assert entry["message"].endswith("."), seed

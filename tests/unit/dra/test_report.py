@@ -38,7 +38,9 @@ def test_every_text_from_the_cluster_is_escaped():
         "taints": [dict.fromkeys(("key", "value", "effect", "rule"), MARKUP)],
         "attributes": {MARKUP: [MARKUP], "items": MARKUP},
         "capacity": {MARKUP: MARKUP},
-        "holders": [{"namespace": MARKUP, "claim": MARKUP, "pods": [MARKUP]}],
+        "holders": [
+            {"namespace": MARKUP, "claim": MARKUP, "pods": [MARKUP], "workloads": [{"kind": MARKUP, "name": MARKUP}]}
+        ],
     }
     details = {
         "devices": [device],
@@ -47,13 +49,13 @@ def test_every_text_from_the_cluster_is_escaped():
     }
     pools = [pool(f"{MARKUP}{number}", driver=MARKUP, node_name=MARKUP, **details) for number in range(30)]
     pools.append(pool(MARKUP, driver=MARKUP, validation_error=MARKUP, **dict.fromkeys(COUNTS)))
-    uses = [{"namespace": MARKUP, "driver": MARKUP, "allocated_devices": 1}]
+    uses = [{"namespace": MARKUP, "driver": MARKUP, "allocated_devices": 1, "kind": MARKUP, "name": MARKUP}]
     claim = {**dict.fromkeys(("namespace", "name", "state", "reason", "message"), MARKUP), "pods": [MARKUP]}
 
     page = pool_page(
-        {**status(pools), "server": MARKUP, "namespaces": uses},
+        {**status(pools), "server": MARKUP, "namespaces": uses, "workloads": uses, "not_read": [MARKUP]},
         {"driver": MARKUP, "device_selectors": [MARKUP]},
-        {"claims": [claim]},
+        {"claims": [claim, {**claim, "name": "<script x"}]},
     )
 
     assert "<script" not in page
@@ -108,10 +110,17 @@ def test_claims_that_were_not_read_are_not_taken_for_none(claims, line):
     assert ("<small>none</small>" in pool_page(status([]), claims=claims)) == (claims == {"claims": []})
 
 
-def test_a_page_without_devices_names_no_namespace():
-    uses = [{"namespace": "payroll", "driver": "d.io", "allocated_devices": 1}]
+def test_the_pools_of_closed_nodes_are_marked():
+    counted = status([pool("node-a", node_problems=["cordoned", "not_ready"]), pool("node-b", node_problems=[])])
 
-    assert "payroll" not in pool_page({**status([pool("node-a")]), "namespaces": uses})
+    assert [line.endswith("3  cordoned, not ready") for line in pool_table(counted)[1:3]] == [True, False]
+    assert re.findall("<mark>(.*?)</mark>", pool_page(counted)) == ["cordoned", "not ready"]
+
+
+def test_a_page_without_devices_names_no_namespace():
+    uses = [{"namespace": "payroll", "driver": "d.io", "allocated_devices": 1, "kind": "Job", "name": "payroll"}]
+
+    assert "payroll" not in pool_page({**status([pool("node-a")]), "namespaces": uses, "workloads": uses})
 
 
 @pytest.mark.parametrize("render", [pool_table, pool_page])

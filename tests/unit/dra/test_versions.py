@@ -1,6 +1,7 @@
 """Fields that no test server can store."""
 
 from plugins.module_utils._dra.count import count
+from plugins.module_utils._dra.details import Details
 from plugins.module_utils._dra.goals import Goal
 from plugins.module_utils._dra.model import ClusterState, Filters
 from plugins.module_utils._dra.results import pool_entries
@@ -9,7 +10,8 @@ from tests.support.dra import GPU, TAINT, claim, device, resource_slice, spelt_a
 
 
 def entry(made, partition_attribute=None):
-    (pool,) = pool_entries(count(ClusterState([read_slice(made)]), Filters()), partition_attribute, True, print)
+    counted = count(ClusterState([read_slice(made)]), Filters())
+    (pool,) = pool_entries(counted, Details(), partition_attribute, True, print)
     return pool
 
 
@@ -45,7 +47,7 @@ def test_a_pod_group_is_named_and_not_taken_for_a_pod():
         ClusterState([read_slice(resource_slice("node-a", [device("gpu-0")]))], read_holds(made)), Filters()
     )
 
-    assert pool_entries(counted, None, True, print)[0]["devices"][0]["holders"] == [
-        {"namespace": "ml", "claim": "train", "pods": ["train-0"], "pod_groups": ["group"]}
+    assert pool_entries(counted, Details(), None, True, print)[0]["devices"][0]["holders"] == [
+        {"namespace": "ml", "claim": "train", "pods": ["train-0"], "workloads": [], "pod_groups": ["group"]}
     ]
     assert "ml/train (pod group group, pod train-0) holds" in Goal(idle=True).obstacle(counted)

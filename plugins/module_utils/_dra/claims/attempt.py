@@ -8,8 +8,18 @@ from dataclasses import dataclass
 
 from .inventory import DeviceInventory
 from .model import MOST_DEVICES, Claim
-from .replay import AllocationError, Replay, slice_orders
-from .search import Budget, BudgetExceeded, ResolvedConstraint, ResolvedRequest, Search, Steps, all_devices, may_repeat
+from .replay import AllocationError, Replay, slice_names, slice_orders
+from .search import (
+    Budget,
+    BudgetExceeded,
+    Picks,
+    ResolvedConstraint,
+    ResolvedRequest,
+    Search,
+    Steps,
+    all_devices,
+    may_repeat,
+)
 from .verdict import CAPACITY, POOL_INVALID, SELECTOR_ERROR, TOO_MANY
 
 # How often one pod's search may try a device: about a second's work. No single node may use it all up.
@@ -17,10 +27,12 @@ BUDGET = 400_000
 NODE_BUDGET = 40_000
 MOST_NODES_SHOWN = 10
 # The scheduler stops looking once this many nodes fit, so it may never come to one that would make it give up.
-_ENOUGH_FOR_THE_SCHEDULER = 100
+ENOUGH_FOR_THE_SCHEDULER = 100
+# Beyond this, there are too many orders of a node's slices to try them all.
+_MOST_SLICES = 4
 
 CUT_SHORT = "The search was cut short, because there are too many ways to combine the devices."
-_BY_CHANCE = "The scheduler may give up, by the order in which it meets the nodes and their devices."
+BY_CHANCE = "The scheduler may give up, by the order in which it meets the nodes and their devices."
 _MAY_MISS_THEM = (
     "The devices are free on {node}, but the scheduler of Kubernetes 1.{minor} may miss them, because it does not "
     "fully undo a choice that leads nowhere. Narrow the selectors to devices that can be used together."
@@ -29,11 +41,23 @@ _MAY_MISS_THEM = (
 
 @dataclass(frozen=True)
 class AttemptResult:
-    """A result has some `nodes` that fit. An `error` keeps the scheduler from them, or with a `doubt` may do so."""
+    """A result has some `nodes` that fit. An `error` keeps the scheduler from them, or with a `doubt` may do so.
+
+    Where no node fits, `risk` is an error that may keep the scheduler from nodes outside this attempt.
+    """
 
     nodes: tuple[str, ...] = ()
     doubt: str | None = None
     error: AllocationError | None = None
+    risk: AllocationError | None = None
+
+
+@dataclass(frozen=True)
+class Allocations:
+    """These are the `choices` of devices that the scheduler may make on a node. With a `doubt` there may be more."""
+
+    choices: tuple[Picks, ...] = ()
+    doubt: str | None = None
 
 
 def steps_of(claims: Sequence[Claim], inventory: DeviceInventory) -> Steps:
@@ -96,17 +120,49 @@ class Attempt:
                 self._first_fits[key] = None
         return self._first_fits[key]
 
+    def allocations(self, node: str, budget: Budget, in_every_order: bool) -> Allocations:
+        """Return what the next pod gets on this node, for one order of its slices or for all of them."""
+        granted = self._node_budget.left = min(NODE_BUDGET, budget.left)
+        choices: list[Picks] = []
+        try:
+            if (first := self._search.allocate(node)) is None:
+                return Allocations()
+            if self._may_backtrack_badly(node):
+                if any(result is not True for result in self._replays(node)):
+                    return Allocations(doubt=_MAY_MISS_THEM.format(node=node, minor=self._scheduler.minor))
+            elif not in_every_order:
+                return Allocations((first,))
+            choices.append(first)
+            names = slice_names(self.steps, node, self._inventory)
+            if in_every_order and len(names) > _MOST_SLICES:
+                raise BudgetExceeded
+            orders = itertools.permutations(names) if in_every_order else [names]
+            found = [Replay(self.steps, self._inventory, self._node_budget, order).allocate(node) for order in orders]
+            if None in found:
+                return Allocations(doubt=_MAY_MISS_THEM.format(node=node, minor=self._scheduler.minor))
+            return Allocations(tuple(dict.fromkeys(picks for picks in found if picks is not None)))
+        except BudgetExceeded:
+            return Allocations(tuple(choices), CUT_SHORT)
+        except AllocationError:
+            return Allocations(doubt=BY_CHANCE)
+        finally:
+            budget.left -= granted - max(self._node_budget.left, 0)
+
+    def giving_up(self, node: str) -> AttemptResult:
+        """Return whether this node makes the scheduler give up on all nodes: by an `error`, or with a `doubt`."""
+        return self._on_node(node, in_order=True)
+
     def _try(self, nodes: tuple[str, ...]) -> AttemptResult:
         error, may_give_up = None, None
-        for node in self._where_it_may_give_up(nodes):
-            found = self._on_node(node, in_order=True)
+        for node in self.where_it_may_give_up(nodes):
+            found = self.giving_up(node)
             if found.doubt:
                 may_give_up = may_give_up or found
             elif found.error:
                 error = found.error
                 if error.reason:
                     break
-        wanted = _ENOUGH_FOR_THE_SCHEDULER if error else MOST_NODES_SHOWN
+        wanted = ENOUGH_FOR_THE_SCHEDULER if error else MOST_NODES_SHOWN
         fitting: list[str] = []
         doubt = None
         for node in self._promising(self.steps, nodes):
@@ -115,13 +171,17 @@ class Attempt:
             doubt = doubt or found.doubt
             if len(fitting) == wanted:
                 break
-        if error and len(fitting) == _ENOUGH_FOR_THE_SCHEDULER:
-            return AttemptResult(doubt=_BY_CHANCE, error=error)
+        if error and len(fitting) == ENOUGH_FOR_THE_SCHEDULER:
+            return AttemptResult(doubt=BY_CHANCE, error=error)
         if error:
             return AttemptResult(tuple(fitting), error=error)
         if fitting:
             return may_give_up or AttemptResult(tuple(fitting))
-        return (may_give_up or AttemptResult(doubt=doubt)) if doubt else AttemptResult()
+        return (
+            (may_give_up or AttemptResult(doubt=doubt))
+            if doubt
+            else AttemptResult(risk=may_give_up.error if may_give_up else None)
+        )
 
     def _promising(self, steps: Steps, nodes: Iterable[str]) -> Iterator[str]:
         for alternatives in steps:
@@ -135,7 +195,7 @@ class Attempt:
             found.update(node for node in nodes if has_enough(request, node, self._inventory))
         return [node for node in nodes if node in found]
 
-    def _where_it_may_give_up(self, nodes: tuple[str, ...]) -> Sequence[str]:
+    def where_it_may_give_up(self, nodes: tuple[str, ...]) -> Sequence[str]:
         if self._requests_for_all:
             return [node for node in nodes if self._all_may_end_in_an_error(node) or self._may_hit_an_error(node)]
         if self._inventory.faulty_pools_on or any(request.selection.failing for request in self._requests):
@@ -207,7 +267,7 @@ class Attempt:
         errors = [result for result in results if isinstance(result, AllocationError)]
         if len(errors) == len(results):
             return AttemptResult(error=errors[0])
-        return AttemptResult(doubt=_BY_CHANCE, error=errors[0]) if errors else AttemptResult()
+        return AttemptResult(doubt=BY_CHANCE, error=errors[0]) if errors else AttemptResult()
 
     def _replays(self, node: str) -> Iterator[bool | AllocationError]:
         for order in slice_orders(self.steps, node, self._inventory):

@@ -10,11 +10,12 @@ from typing import Any
 from ..counters import Counters, InvalidCounters
 from ..model import ClusterState, Device, Hold, Taint
 from ..nodes import NodeIndex, untolerated
+from ..pod_requests import nanos
 from ..pools import Pool, assemble, missing_slices, repeated_name
+from ..scheduler import Scheduler
 from ..selection import Tainter
-from ..versions import nanos
+from ..wording import PLACED
 from .model import Access
-from .scheduler import Scheduler
 from .verdict import CAPACITY, COUNTERS, IN_USE, POOL_INVALID, TAINTED
 
 
@@ -41,6 +42,9 @@ class PublishedDevice:
     nodes: tuple[str, ...]
     taints: tuple[Taint, ...]
     holds: Sequence[Hold]
+
+    def __lt__(self, other: PublishedDevice) -> bool:
+        return self.position < other.position
 
     @property
     def label(self) -> str:
@@ -89,6 +93,13 @@ class PublishedDevice:
         if asked is None:
             return nanos(policy.get("default") or self.spec.capacity[capacity])
         return _rounded_up(asked, policy)
+
+    def hold_for(self, access: Access) -> Hold:
+        """Return the hold that a request with this access would get."""
+        share = None
+        if self.spec.shareable:
+            share = {name: f"{self.share_of(name, access)}n" for name in self.spec.capacity}
+        return Hold(PLACED, self.source.pool.driver, self.source.pool.name, self.spec.name, share=share)
 
     def obstacle(self, access: Access) -> str | None:
         """Return the reason why the request cannot have this device, whatever else the pod asks for."""

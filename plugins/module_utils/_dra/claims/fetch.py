@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..._errors import NotServed, PatchworkError, abbreviate, did_you_mean
 from ..._fields.values import Object
 from ..._kube.client import Client
-from ..fetch import NO_DRA, NODES, PODS, find
+from ..._kube.discovery import Resource
+from ..device_plugins import UNFINISHED_PODS
+from ..fetch import NO_DRA, NODES, PODS, find, scheduler_of
 from ..model import ClusterState, Hold
 from ..nodes import read_node
-from ..versions import read_class, read_holds, read_rule, read_slice
+from ..scheduler import OLDEST, Scheduler
+from ..versions import read_classes, read_extended_classes, read_holds, read_rule, read_slice
 from .model import Claim, Pod, read_claim, read_pod
-from .scheduler import OLDEST, Scheduler
+from .room import Resident, read_resident
+
+ClaimKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class ClaimQuery:
-    """A query without `name` or `pod` is about every pending claim. A `namespace` of None means all namespaces."""
+    """A query without `name` or `pod` is about every pending claim. A `namespace` of None means all namespaces.
+
+    It is also about the pending pods that ask for one of the `resources`, or with `every_resource` for any.
+    """
 
     namespace: str | None
     name: str | None = None
     pod: str | None = None
+    resources: tuple[str, ...] = ()
+    every_resource: bool = False
+
+    def covers(self, resource: str) -> bool:
+        return bool(self.pod or self.every_resource or resource in self.resources)
 
 
 @dataclass(frozen=True)
@@ -30,63 +44,106 @@ class Snapshot:
     """A snapshot's `claims` are those `asked` about, and every other claim of its `pods`."""
 
     asked: Sequence[Claim]
-    claims: Mapping[tuple[str, str], Claim]
+    claims: Mapping[ClaimKey, Claim]
     pods: Sequence[Pod]
     cluster: ClusterState
     scheduler: Scheduler
+    residents: Sequence[Resident] = ()
+
+
+class Kinds(NamedTuple):
+    """These are the kinds of resource.k8s.io that the server has. Without `classes`, no claim can be judged."""
+
+    slices: Resource | None
+    claims: Resource | None
+    classes: Resource | None
+    rules: Resource | None
+
+    @classmethod
+    def of(cls, client: Client) -> Kinds:
+        names = ("ResourceSlice", "ResourceClaim", "DeviceClass", "DeviceTaintRule")
+        return cls(*(find(client, kind) for kind in names))
+
+    def require(self, hint: str = "") -> None:
+        if not self.slices or not self.claims:
+            raise NotServed(NO_DRA + hint)
+        if not self.classes:
+            raise NotServed(
+                f"Explaining claims needs Kubernetes 1.{OLDEST} or later. dra_pool_status works on this cluster."
+            )
 
 
 def fetch(client: Client, query: ClaimQuery) -> Snapshot:
-    slice_kind, claim_kind, class_kind, rule_kind = (
-        find(client, kind) for kind in ("ResourceSlice", "ResourceClaim", "DeviceClass", "DeviceTaintRule")
-    )
-    if not slice_kind or not claim_kind:
-        raise NotServed(NO_DRA)
-    if not class_kind:
-        raise NotServed(
-            f"Explaining claims needs Kubernetes 1.{OLDEST} or later. dra_pool_status works on this cluster."
-        )
+    kinds = Kinds.of(client)
+    if not (query.pod or query.resources or query.every_resource):
+        kinds.require("" if query.name else " For pods that ask a device plugin, set extended_resources.")
     # Pods come before claims, so that one which is scheduled meanwhile has its claims allocated.
     pods = _pods(client, query)
+    residents = read_residents(client) if any(not pod.node_name and _is_judged(pod, query) for pod in pods) else []
+    waiting = {(pod.namespace, pod.name) for pod in pods if not pod.node_name}
+    if any((one.namespace, one.name) in waiting for one in residents):
+        # A pod that has just been placed would stand in its own way.
+        pods = _pods(client, query)
+    if any(pod.claims or pod.pending_templates for pod in pods):
+        kinds.require()
     of_pods = {(pod.namespace, name) for pod in pods for name in pod.claims}
     names: set[str] = set()
+    asked: set[ClaimKey] = set()
 
-    def is_asked_about(item: Object) -> bool:
-        namespace, name = item["metadata"]["namespace"], item["metadata"]["name"]
-        if query.namespace not in (None, namespace):
-            return False
-        names.add(name)
-        if query.pod:
-            return (namespace, name) in of_pods
-        return name == query.name if query.name else "allocation" not in (item.get("status") or {})
+    def is_needed(key: ClaimKey, item: Object) -> bool:
+        if query.namespace in (None, key[0]):
+            names.add(key[1])
+            is_pending = "allocation" not in (item.get("status") or {})
+            if key in of_pods if query.pod else key[1] == query.name if query.name else is_pending:
+                asked.add(key)
+        return key in asked or key in of_pods
 
-    def read(item: Object) -> tuple[list[Hold], Claim | None, bool]:
-        asked = is_asked_about(item)
-        is_needed = asked or (item["metadata"]["namespace"], item["metadata"]["name"]) in of_pods
-        return read_holds(item), read_claim(item) if is_needed else None, asked
-
-    found = client.list(claim_kind, keep=read)
-    claims = {(claim.namespace, claim.name): claim for _holds, claim, _asked in found if claim}
-    asked = [claim for _holds, claim, is_asked in found if is_asked]
+    holds, claims = read_claims(client, kinds, is_needed)
+    if asked:
+        kinds.require()
     if query.name and not asked:
         hint = did_you_mean(query.name, names) or " Check name and namespace."
         raise PatchworkError(f"There is no ResourceClaim {query.name} in {_place(query)}.{hint}")
     for pod in pods if query.pod else ():
         if lack := lacking_claims(pod, claims):
             raise PatchworkError(lack)
-    cluster = ClusterState(())
-    if asked:
-        cluster = ClusterState(
-            slices=client.list(slice_kind, keep=read_slice),
-            holds=[hold for holds, _claim, _asked in found for hold in holds],
-            rules=client.list(rule_kind, keep=read_rule) if rule_kind else [],
-            classes=dict(client.list(class_kind, keep=read_class)),
-            nodes=client.list(NODES, keep=read_node),
-        )
-    return Snapshot(asked, claims, pods, cluster, Scheduler(client.discovery.minor_release()))
+    has_a_question = asked or residents or any(_is_judged(pod, query) and not pod.node_name for pod in pods)
+    cluster = read_cluster(client, kinds, holds) if has_a_question or query.pod else ClusterState(())
+    chosen = [claim for key, claim in claims.items() if key in asked]
+    return Snapshot(chosen, claims, pods, cluster, scheduler_of(client), residents)
 
 
-def lacking_claims(pod: Pod, claims: Mapping[tuple[str, str], Claim]) -> str | None:
+def read_residents(client: Client) -> list[Resident]:
+    return list(client.list(PODS, fields=UNFINISHED_PODS, keep=read_resident))
+
+
+def read_claims(
+    client: Client, kinds: Kinds, is_needed: Callable[[ClaimKey, Object], bool]
+) -> tuple[list[Hold], dict[ClaimKey, Claim]]:
+    """Return what all claims hold, and the claims that are needed whole."""
+
+    def read(item: Object) -> tuple[list[Hold], Claim | None]:
+        key = item["metadata"]["namespace"], item["metadata"]["name"]
+        return read_holds(item), read_claim(item) if is_needed(key, item) else None
+
+    found = client.list(kinds.claims, keep=read) if kinds.claims else []
+    claims = {(claim.namespace, claim.name): claim for _holds, claim in found if claim}
+    return [hold for holds, _claim in found for hold in holds], claims
+
+
+def read_cluster(
+    client: Client, kinds: Kinds, holds: Sequence[Hold], new_classes: Sequence[Object] = ()
+) -> ClusterState:
+    """Read the devices and the nodes. `new_classes` are DeviceClasses to add to the cluster's, or to replace them."""
+    slices = client.list(kinds.slices, keep=read_slice) if kinds.slices and kinds.classes else []
+    rules = client.list(kinds.rules, keep=read_rule) if kinds.rules else []
+    stored = client.list(kinds.classes) if kinds.classes else []
+    classes = list({item["metadata"]["name"]: item for item in (*stored, *new_classes)}.values())
+    nodes = client.list(NODES, keep=read_node)
+    return ClusterState(slices, holds, rules, read_classes(classes), nodes, read_extended_classes(classes))
+
+
+def lacking_claims(pod: Pod, claims: Mapping[ClaimKey, Claim]) -> str | None:
     """Name the claims that the pod lacks. The scheduler does not look at a pod until all of them exist."""
     if missing := [name for name in pod.claims if (pod.namespace, name) not in claims]:
         return (
@@ -101,9 +158,15 @@ def lacking_claims(pod: Pod, claims: Mapping[tuple[str, str], Claim]) -> str | N
     return None
 
 
+def _is_judged(pod: Pod, query: ClaimQuery) -> bool:
+    if query.name:
+        return query.name in pod.claims
+    return bool(pod.claims) or any(query.covers(asked.resource) for asked in pod.extended)
+
+
 def _pods(client: Client, query: ClaimQuery) -> list[Pod]:
     if not query.pod:
-        return list(client.list(PODS, query.namespace, fields="status.phase=Pending", keep=_if_it_waits_for_claims))
+        return list(client.list(PODS, query.namespace, fields="status.phase=Pending", keep=_if_it_waits_for_devices))
     items = client.list(PODS, query.namespace, fields=f"metadata.name={query.pod}")
     if not items:
         raise PatchworkError(f"There is no pod {query.pod} in {_place(query)}. Check pod and namespace.")
@@ -116,9 +179,10 @@ def _pods(client: Client, query: ClaimQuery) -> list[Pod]:
     return list(map(read_pod, items))
 
 
-def _if_it_waits_for_claims(item: Object) -> Pod | None:
-    uses_claims = item["spec"].get("resourceClaims") or "extendedResourceClaimStatus" in (item.get("status") or {})
-    return read_pod(item) if uses_claims and "deletionTimestamp" not in item["metadata"] else None
+def _if_it_waits_for_devices(item: Object) -> Pod | None:
+    pod = read_pod(item)
+    wants_devices = pod.claims or pod.pending_templates or pod.extended
+    return pod if wants_devices and "deletionTimestamp" not in item["metadata"] else None
 
 
 def _place(query: ClaimQuery) -> str:

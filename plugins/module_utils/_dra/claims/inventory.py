@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import functools
 import operator
@@ -10,11 +11,11 @@ from dataclasses import dataclass
 
 from ..model import ClusterState, ResourceSlice
 from ..nodes import NodeIndex
+from ..scheduler import Scheduler
 from ..selection import Tainter
 from .devices import PoolState, PublishedDevice, pool_states, published_devices
 from .matching import Matcher
 from .model import Access, DeviceRequest
-from .scheduler import Scheduler
 
 DeviceSet = frozenset[PublishedDevice]
 
@@ -37,12 +38,30 @@ class DeviceSelection:
     obstacles: Mapping[PublishedDevice, str]
 
     @functools.cached_property
-    def free(self) -> DeviceSet:
-        return self.matching.difference(self.obstacles)
+    def free(self) -> set[PublishedDevice]:
+        return set(self.matching.difference(self.obstacles))
 
     @functools.cached_property
-    def free_on(self) -> Mapping[str, list[PublishedDevice]]:
+    def free_on(self) -> dict[str, list[PublishedDevice]]:
         return by_node(self.free)
+
+    def update(self, device: PublishedDevice, is_free: bool) -> None:
+        """Record that a device is about to become free, or is free no longer."""
+        if device not in self.matching:
+            return
+        free_on = self.free_on
+        if is_free:
+            self.free.add(device)
+        else:
+            self.free.remove(device)
+        for node in device.nodes:
+            devices = free_on.setdefault(node, [])
+            if is_free:
+                bisect.insort(devices, device)
+            else:
+                devices.remove(device)
+            if not devices:
+                del free_on[node]
 
     @functools.cached_property
     def matching_on(self) -> Mapping[str, list[PublishedDevice]]:
@@ -59,7 +78,7 @@ class DeviceSelection:
 
 class DeviceInventory:
     def __init__(self, cluster: ClusterState, scheduler: Scheduler) -> None:
-        self.scheduler, self.classes = scheduler, cluster.classes
+        self.cluster, self.scheduler, self.classes = cluster, scheduler, cluster.classes
         self.nodes, self.tainter = NodeIndex(cluster.nodes), Tainter(cluster)
         self._slices, self._pools = cluster.slices, pool_states(cluster, scheduler)
         self._devices = list(published_devices(self._pools, cluster.holds, self.nodes, self.tainter))
@@ -96,6 +115,38 @@ class DeviceInventory:
         if key not in self._selections:
             self._selections[key] = DeviceSelection(*key, self._obstacles[access])
         return self._selections[key]
+
+    def take(self, device: PublishedDevice, access: Access) -> None:
+        """Allocate a device that the search has chosen, so that later pods find it as the scheduler would."""
+        if self._occupies(access):
+            if not device.holds and device.counters:
+                device.counters.allocate(device.spec.name)
+            device.holds = (*device.holds, device.hold_for(access))
+            self._refresh(device)
+
+    def give_back(self, device: PublishedDevice, access: Access) -> None:
+        """Undo the latest `take` of this device."""
+        if self._occupies(access):
+            device.holds = device.holds[:-1]
+            if not device.holds and device.counters:
+                device.counters.release(device.spec.name)
+            self._refresh(device)
+
+    def _occupies(self, access: Access) -> bool:
+        return not access.admin or self.scheduler.admin_access_occupies_a_device
+
+    def _refresh(self, changed: PublishedDevice) -> None:
+        for device in changed.source.devices if changed.spec.consumes else (changed,):
+            for access, obstacles in self._obstacles.items():
+                obstacle = device.obstacle(access)
+                if (obstacle is None) == (device in obstacles):
+                    for selection in self._selections.values():
+                        if selection.access == access:
+                            selection.update(device, is_free=obstacle is None)
+                if obstacle:
+                    obstacles[device] = obstacle
+                else:
+                    obstacles.pop(device, None)
 
     @functools.cached_property
     def faulty_pools_on(self) -> Mapping[str, list[tuple[PoolState, str]]]:

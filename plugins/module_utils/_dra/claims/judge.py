@@ -1,29 +1,36 @@
-"""Judge the pending claims of one pod together. Nothing here does any I/O."""
+"""Judge all that one pod needs together: its pending claims, its extended resources and its room on a node.
+
+Nothing here does any I/O.
+"""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 
 from ..._errors import abbreviate, did_you_mean
 from ..expressions import Unsupported
+from ..extended import ExtendedResources
 from ..model import ClusterState, NodeInfo
+from ..scheduler import Scheduler
 from . import verdict as reasons
-from .attempt import Attempt, AttemptResult, steps_of
+from .attempt import BY_CHANCE, ENOUGH_FOR_THE_SCHEDULER, MOST_NODES_SHOWN, Attempt
 from .diagnosis import Diagnosis
 from .inventory import DeviceInventory
 from .model import MOST_DEVICES, Claim, Placement, Pod
+from .needs import Needs
 from .placement import EligibleNodes, eligible_nodes
-from .scheduler import Scheduler
+from .refusal import Refusal
+from .room import Resident, Room
 from .search import Steps, without_constraints
 from .shortage import SHOWN
 from .verdict import ALLOCATABLE, BLOCKED, Verdict, blocked, unknown
 
 
 class Judge:
-    def __init__(self, cluster: ClusterState, scheduler: Scheduler) -> None:
+    def __init__(self, cluster: ClusterState, scheduler: Scheduler, residents: Sequence[Resident] = ()) -> None:
         self.inventory = DeviceInventory(cluster, scheduler)
         known = self.inventory.nodes.by_name
+        self.room, self._extended = Room(known, residents), ExtendedResources(cluster, scheduler)
         named = {node for device in self.inventory.selected([])[0] for node in device.spec.reach.nodes}
         self._nodes: dict[str, NodeInfo | None] = {name: known.get(name) for name in sorted({*known, *named})}
         self._eligible: dict[tuple[Placement | None, tuple[Claim, ...]], EligibleNodes] = {}
@@ -35,44 +42,74 @@ class Judge:
             self._eligible[key] = eligible_nodes(self._nodes, *key)
         return self._eligible[key]
 
-    def verdict(self, pod: Pod | None, claims: Sequence[Claim]) -> Verdict:
+    def needs(self, pod: Pod | None, claims: Sequence[Claim]) -> Needs:
+        return Needs(pod, claims, self.inventory, self.room, self._extended)
+
+    def forget(self) -> None:
+        """Drop what earlier verdicts have found, because devices have been taken from the inventory since."""
+        self._attempts.clear()
+
+    def verdict(self, pod: Pod | None, claims: Sequence[Claim], eligible: EligibleNodes | None = None) -> Verdict:
         """Judge all of a pod's claims, in its order. With no pod, judge one claim, which may go to any node."""
-        pending = [claim for claim in claims if not claim.holder]
-        if refusal := self._before_the_search(pod, claims, pending):
+        needs, eligible = self.needs(pod, claims), eligible or self.eligible(pod, claims)
+        if refusal := self._before_the_search(needs, claims):
             return refusal
         try:
-            steps = steps_of(pending, self.inventory)
+            steps = needs.of_the_claims.steps
+            groups = needs.by_variant(eligible.allowed)
+            for of_nodes in (steps, *(variant.steps for variant, _nodes in groups)):
+                if doubt := self._unmodelled_case(of_nodes):
+                    return unknown(doubt)
+            verdict = self._search(needs, eligible) or self._no_fit(needs, eligible)
         except Unsupported as error:
             return unknown(error.msg)
-        if doubt := self._unmodelled_case(steps):
-            return unknown(doubt)
-        if steps not in self._attempts:
-            self._attempts[steps] = Attempt(steps, self.inventory)
-        eligible = self.eligible(pod, claims)
-        verdict = self._search(pod, pending, self._attempts[steps], eligible)
         # More devices can only help a request for a count, but a request for all of them has to get those too.
         asks_for_all = any(request.needed is None for alternatives in steps for request in alternatives)
+        pending = [claim for variant, _nodes in groups for claim in variant.claims]
         if (verdict.state == BLOCKED or asks_for_all) and (doubt := self._outdated_slice(pending, eligible)):
             return unknown(f"{verdict.message} {doubt}", verdict.about)
         return verdict
 
-    def _search(self, pod: Pod | None, pending: Sequence[Claim], attempt: Attempt, eligible: EligibleNodes) -> Verdict:
-        outcome, diagnosis = attempt.outcome(eligible.allowed), Diagnosis(pending, attempt, self.inventory)
-        if outcome.nodes and not outcome.error:
-            return Verdict(ALLOCATABLE, _fits(outcome, pod), nodes=outcome.nodes)
-        if outcome.error and (outcome.error.reason or outcome.nodes or outcome.doubt):
-            verdict = diagnosis.error(outcome.error)
-            return unknown(f"{outcome.doubt} {verdict.message}", verdict.about) if outcome.doubt else verdict
-        if outcome.doubt:
-            return unknown(outcome.doubt)
+    def _attempt(self, steps: Steps) -> Attempt:
+        if steps not in self._attempts:
+            self._attempts[steps] = Attempt(steps, self.inventory)
+        return self._attempts[steps]
+
+    def _search(self, needs: Needs, eligible: EligibleNodes) -> Verdict | None:
+        """Return the verdict, or None if the pod plainly fits nowhere. Only a node with room is asked for devices."""
+        roomy = needs.with_room(eligible.allowed)
+        tried = [(variant, self._attempt(variant.steps).outcome(nodes)) for variant, nodes in needs.by_variant(roomy)]
+        fitting = sorted(node for _variant, outcome in tried for node in outcome.nodes)
+        doubt = next((outcome.doubt for _variant, outcome in tried if outcome.doubt), None)
+        for variant, outcome in tried:
+            # With enough other nodes that fit, the scheduler may never come to one that makes it give up.
+            may_stop_early = len(fitting) > len(outcome.nodes) and len(roomy) > ENOUGH_FOR_THE_SCHEDULER
+            error, chance = outcome.error, outcome.doubt or (BY_CHANCE if may_stop_early else None)
+            if outcome.risk and fitting:
+                error, chance = outcome.risk, BY_CHANCE
+            verdict = self._too_many(variant.claims)
+            if not verdict and error and (error.reason or fitting or doubt):
+                verdict = Diagnosis(variant.claims, self._attempt(variant.steps), self.inventory).error(error)
+            if verdict:
+                return unknown(f"{chance} {verdict.message}", verdict.about) if chance else verdict
+        if fitting:
+            nodes = tuple(fitting[:MOST_NODES_SHOWN])
+            return Verdict(ALLOCATABLE, _fits(nodes, needs.pod), nodes=nodes)
+        return unknown(doubt) if doubt else None
+
+    def _no_fit(self, needs: Needs, eligible: EligibleNodes) -> Verdict:
+        pod = needs.pod
         for claim in eligible.pinned_by:
             if pod and claim.holder and not claim.holder.pod_groups and set(claim.holder.pods) <= {pod.name}:
                 return unknown(
                     f"It does not fit where the pod's claim {claim.name} is allocated. "
                     "No other pod uses that claim, so the scheduler may free it and try again."
                 )
-        verdict = self._no_fit(attempt, diagnosis, eligible)
-        if verdict.reason == reasons.CONSTRAINT and self._may_overlook_distinct(attempt, eligible.allowed):
+        verdict = Refusal(needs, eligible, self._attempt).verdict()
+        if verdict.reason in (reasons.CONSTRAINT, reasons.NODE_FULL) and any(
+            variant.steps and self._may_overlook_distinct(self._attempt(variant.steps), nodes)
+            for variant, nodes in needs.by_variant(needs.with_room(eligible.allowed))
+        ):
             lax = "The scheduler may allocate it all the same, since it does not compare every pair of devices."
             return unknown(f"{verdict.message} {lax}", verdict.about)
         return verdict
@@ -108,12 +145,18 @@ class Judge:
         ]
         return bool(constraints and attempt.first_fit(nodes, without_constraints(attempt.steps, constraints)))
 
-    def _before_the_search(self, pod: Pod | None, claims: Sequence[Claim], pending: Sequence[Claim]) -> Verdict | None:
-        classes = self.inventory.classes
+    def _before_the_search(self, needs: Needs, claims: Sequence[Claim]) -> Verdict | None:
+        pod, classes, most_pods = needs.pod, self.inventory.classes, self.inventory.scheduler.most_pods_of_a_claim
         for claim in claims:
             if claim.deleted:
                 return unknown("It is being deleted, so the scheduler places no pod that uses it.", claim.name)
-        for claim in pending:
+            if pod and claim.holder and pod.name not in claim.holder.pods and claim.holder.users >= most_pods:
+                message = f"It is reserved for {most_pods} pods, which is the most that can share a claim."
+                return blocked(reasons.TOO_MANY, message, claim.name)
+        for asked in needs.resources:
+            if doubt := self._extended.doubt(asked.resource):
+                return unknown(doubt, asked.resource)
+        for claim in needs.pending:
             if claim.unknown_fields:
                 return unknown(
                     f"It uses {abbreviate(claim.unknown_fields)}, which this module cannot judge.", claim.name
@@ -129,12 +172,9 @@ class Judge:
                         missing + (did_you_mean(request.device_class, classes) or choices),
                         claim.name,
                     )
-            least = sum(min(request.count or 0 for request in alternatives) for alternatives in claim.requests)
-            if least > MOST_DEVICES:
-                return blocked(
-                    reasons.TOO_MANY, f"It asks for {least} devices, and a claim can hold {MOST_DEVICES}.", claim.name
-                )
-        if pod and pod.node_name:
+        if verdict := self._too_many(needs.pending):
+            return verdict
+        if pod and pod.node_name and (needs.pending or needs.is_any_from_dra(pod.node_name)):
             return blocked(
                 reasons.NODE_EXCLUDED,
                 f"Pod {pod.name} sets nodeName, so it bypasses the scheduler, and nothing allocates its claims. "
@@ -155,33 +195,21 @@ class Judge:
                     return f"{release} miscounts the counters of a partition that allows several allocations."
         return None
 
-    def _no_fit(self, attempt: Attempt, diagnosis: Diagnosis, eligible: EligibleNodes) -> Verdict:
-        """Explain what is wrong on the pod's own nodes, unless those never had the devices."""
-        if not self._nodes:
-            return blocked(reasons.NODE_EXCLUDED, "The cluster has no Node.")
-        verdict = diagnosis.no_fit(eligible.allowed) if eligible.allowed else None
-        is_hopeless = verdict is None or verdict.reason == reasons.NO_MATCH
-        if node := attempt.first_fit(tuple(eligible.excluded)):
-            elsewhere = f"It would fit on {node}, which {eligible.excluded[node]}."
-            if verdict is None or is_hopeless:
-                return blocked(reasons.NODE_EXCLUDED, f"No node that can be used has the devices. {elsewhere}")
-            return dataclasses.replace(verdict, message=f"{verdict.message} {elsewhere}")
-        if verdict and not (is_hopeless and eligible.excluded):
-            return verdict
-        anywhere = diagnosis.no_fit(tuple(self._nodes))
-        if anywhere.reason == reasons.NO_MATCH:
-            return anywhere
-        selections = [request.selection for alternatives in attempt.steps for request in alternatives]
-        node = next((name for name in eligible.excluded if any(name in one.matching_on for one in selections)), None)
-        also = f" Nor could it use {node}, which {eligible.excluded[node]}." if node else ""
-        return dataclasses.replace(anywhere, message=anywhere.message + also)
+    def _too_many(self, claims: Sequence[Claim]) -> Verdict | None:
+        for claim in claims:
+            least = sum(min(request.count or 0 for request in alternatives) for alternatives in claim.requests)
+            if least > MOST_DEVICES:
+                return blocked(
+                    reasons.TOO_MANY, f"It asks for {least} devices, and a claim can hold {MOST_DEVICES}.", claim.name
+                )
+        return None
 
 
-def _fits(outcome: AttemptResult, pod: Pod | None) -> str:
-    others = " and others" if len(outcome.nodes) > SHOWN else ""
-    fits = f"The devices are free on {', '.join(outcome.nodes[:SHOWN])}{others}."
+def _fits(nodes: Sequence[str], pod: Pod | None) -> str:
+    others = " and others" if len(nodes) > SHOWN else ""
+    fits = f"The devices are free on {', '.join(nodes[:SHOWN])}{others}."
     if pod is None:
         return f"{fits} No pending pod uses the claim, and the scheduler allocates only for a pod."
     if pod.gates:
         return f"{fits} Pod {pod.name} waits for its scheduling gates: {abbreviate(pod.gates)}."
-    return f"{fits} If pod {pod.name} stays pending, its events name another cause, such as CPU or memory."
+    return f"{fits} If pod {pod.name} stays pending, its events name another cause, such as a volume or pod affinity."

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._fields.values import Object
 from ..model import Holder, NodeSelector, Toleration
 from ..nodes import read_selector, read_tolerations
-from ..versions import nanos, read_holder
+from ..pod_requests import (
+    POD_SLOTS,
+    every_container,
+    in_units,
+    is_extended,
+    lasting_containers,
+    nanos,
+    of_containers,
+    pod_requests,
+    requests_of,
+    served_by_claim,
+)
+from ..versions import read_holder
 
 MOST_DEVICES = 32
+_EVERY_ADDRESS = "0.0.0.0"
 
 # Any other field, such as derivedAttributes, may change what can be allocated.
 _SPEC_FIELDS = {"devices"}
@@ -76,11 +90,41 @@ class Claim:
 
 
 class Placement(NamedTuple):
-    """A placement is a pod's nodeSelector, required node affinity and tolerations."""
+    """A placement is a pod's nodeSelector, required node affinity and tolerations, and its `nodeName`."""
 
     labels: tuple[tuple[str, str], ...]
     affinity: NodeSelector | None
     tolerations: tuple[Toleration, ...]
+    node_name: str | None = None
+
+
+class HostPort(NamedTuple):
+    port: int
+    protocol: str
+    address: str
+
+    def clashes_with(self, other: HostPort) -> bool:
+        shares_an_address = self.address == other.address or _EVERY_ADDRESS in (self.address, other.address)
+        return self[:2] == other[:2] and shares_an_address
+
+
+class Footprint(NamedTuple):
+    """A footprint is what a pod takes of its node. Its `requests` include one pod slot, and no DRA device."""
+
+    requests: tuple[tuple[str, int], ...]
+    ports: tuple[HostPort, ...] = ()
+
+
+class ExtendedRequest(NamedTuple):
+    """A device plugin gives a pod the `amount`. From DRA, the scheduler makes a request for each container.
+
+    Their counts are `apart`, or `reusing` where init containers use the devices of those that start later.
+    """
+
+    resource: str
+    amount: int
+    apart: tuple[int, ...]
+    reusing: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -92,8 +136,13 @@ class Pod:
     claims: tuple[str, ...]
     pending_templates: tuple[str, ...]
     placement: Placement
-    node_name: str | None
     gates: tuple[str, ...]
+    footprint: Footprint
+    extended: tuple[ExtendedRequest, ...]
+
+    @property
+    def node_name(self) -> str | None:
+        return self.placement.node_name
 
 
 def read_claim(item: Object) -> Claim:
@@ -169,6 +218,7 @@ def read_pod(item: Object) -> Pod:
         claims.append(for_extended_resources["resourceClaimName"])
     affinity = (spec.get("affinity") or {}).get("nodeAffinity") or {}
     required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution")
+    footprint = read_footprint(item)
     return Pod(
         namespace=item["metadata"]["namespace"],
         name=item["metadata"]["name"],
@@ -178,7 +228,33 @@ def read_pod(item: Object) -> Pod:
             labels=tuple(sorted((spec.get("nodeSelector") or {}).items())),
             affinity=read_selector(required) if required else None,
             tolerations=read_tolerations(spec),
+            node_name=spec.get("nodeName") or None,
         ),
-        node_name=spec.get("nodeName"),
         gates=tuple(gate["name"] for gate in spec.get("schedulingGates") or ()),
+        footprint=footprint,
+        extended=tuple(_extended(item, name, amount) for name, amount in footprint.requests if is_extended(name)),
     )
+
+
+def read_footprint(item: Object) -> Footprint:
+    spec, served = item["spec"], served_by_claim(item)
+    requests = {name: amount for name, amount in pod_requests(item).items() if name not in served}
+    ports = (
+        HostPort(port["hostPort"], port.get("protocol") or "TCP", port.get("hostIP") or _EVERY_ADDRESS)
+        for container in lasting_containers(spec)
+        for port in container.get("ports") or ()
+        if port.get("hostPort")
+    )
+    return Footprint(tuple(sorted({**requests, POD_SLOTS: 1}.items())), tuple(ports))
+
+
+def _extended(item: Object, resource: str, amount: int) -> ExtendedRequest:
+    def counts(containers: Iterable[Object]) -> tuple[int, ...]:
+        asked = (in_units(resource, nanos(requests_of(container).get(resource, "0"))) for container in containers)
+        return tuple(filter(None, asked))
+
+    spec = item["spec"]
+    lasting = counts(lasting_containers(spec))
+    only_to_start = in_units(resource, of_containers(item).get(resource, 0)) - sum(lasting)
+    reusing = (only_to_start, *lasting) if only_to_start > 0 else lasting
+    return ExtendedRequest(resource, amount, counts(every_container(spec)), reusing)

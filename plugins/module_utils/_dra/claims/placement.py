@@ -38,11 +38,15 @@ def eligible_nodes(
 
 
 def _refusal(node: NodeInfo, placement: Placement) -> str | None:
+    if placement.node_name not in (None, node.name):
+        return "is not the pod's nodeName"
     for key, value in placement.labels:
         if node.labels.get(key) != value:
             return f"lacks the label {key}={value} of the pod's nodeSelector"
     if placement.affinity is not None and not selects(placement.affinity, node):
         return "is outside the pod's node affinity"
-    if node.taints and (taints := untolerated(node.taints, placement.tolerations)):
+    # A pod with a nodeName bypasses the scheduler, and the kubelet minds only the taints that evict.
+    minded = [taint for taint in node.taints if taint.effect == "NoExecute"] if placement.node_name else node.taints
+    if minded and (taints := untolerated(minded, placement.tolerations)):
         return "is cordoned" if CORDONED in taints else f"has the taint {taints[0]} that the pod does not tolerate"
     return None

@@ -29,8 +29,8 @@ class _LeavesTheNode(Exception):
     """The scheduler tries nothing more on this node, and goes on with the others."""
 
 
-def slice_orders(steps: Steps, node: str, inventory: DeviceInventory) -> Iterator[list[str | None]]:
-    """The scheduler has no fixed order of slices, so each comes first once and last once. None is an invalid pool."""
+def slice_names(steps: Steps, node: str, inventory: DeviceInventory) -> list[str | None]:
+    """Return the slices in which the scheduler meets devices for these steps. None is an invalid pool."""
     devices = (
         device
         for alternatives in steps
@@ -41,6 +41,12 @@ def slice_orders(steps: Steps, node: str, inventory: DeviceInventory) -> Iterato
     faulty = inventory.faulty_pools_on.get(node, ())
     if inventory.scheduler.gives_up_at_an_invalid_pool and any(state.invalid for state, _fault in faulty):
         names.append(None)
+    return names
+
+
+def slice_orders(steps: Steps, node: str, inventory: DeviceInventory) -> Iterator[list[str | None]]:
+    """The scheduler has no fixed order of slices, so each comes first once and last once."""
+    names = slice_names(steps, node, inventory)
     for first in range(len(names) or 1):
         yield (order := names[first:] + names[:first])
         if len(names) > 2:
@@ -57,11 +63,13 @@ class Replay(Search):
         self._kept_devices: set[PublishedDevice] = set()
 
     def fits(self, node: str) -> bool:
-        self._node = node
+        return self.allocate(node) is not None
+
+    def allocate(self, node: str) -> Picks | None:
         try:
-            return self._from_the_start()
+            return super().allocate(node)
         except _LeavesTheNode:
-            return False
+            return None
 
     def _selected(self, request: ResolvedRequest) -> list[PublishedDevice]:
         return [*request.selection.matching_on.get(self._node, ()), *request.selection.failing_on.get(self._node, ())]

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..scheduler import Scheduler
 from .devices import PublishedDevice
 from .inventory import DeviceSelection
 from .model import MOST_DEVICES
-from .scheduler import Scheduler
 from .verdict import CAPACITY, CONSTRAINT, COUNTERS, IN_USE, TAINTED
 
 
@@ -84,23 +84,26 @@ class Search:
         self._constraints = sorted({constraint for request in self._requests for constraint in request.constraints})
         self._selections = list(dict.fromkeys(request.selection for request in self._requests))
         self._kinds: dict[Hashable, int] = {}
-        self._kind = functools.cache(self._kind_of)
+        self.kind = functools.cache(self._kind_of)
         self._values = functools.cache(self._values_of)
         self._known: dict[tuple[int, ...], bool] = {}
         self._node = ""
+        self._chosen: Picks = ()
 
     def fits(self, node: str) -> bool:
         """A fleet has few kinds of node, so one that has the same kinds of device as another is not searched again."""
         self._node = node
         devices = {device for request in self._requests for device in self._candidates(request)}
-        shape = tuple(sorted(map(self._kind, devices)))
+        shape = tuple(sorted(map(self.kind, devices)))
         if shape not in self._known:
-            self._known[shape] = self._from_the_start()
+            self._known[shape] = self.allocate(node) is not None
         return self._known[shape]
 
-    def _from_the_start(self) -> bool:
+    def allocate(self, node: str) -> Picks | None:
+        """Return the first devices on this node that meet all requests, as the scheduler takes the first too."""
+        self._node = node
         try:
-            return self._meet(0, ())
+            return self._chosen if self._meet(0, ()) else None
         except RecursionError:
             raise BudgetExceeded from None
 
@@ -112,6 +115,7 @@ class Search:
     def _meet(self, step: int, picks: Picks) -> bool:
         """Return whether this request and all that follow can be met, after these picks."""
         if step == len(self._steps):
+            self._chosen = picks
             return True
         for request in self._steps[step]:
             candidates = self._candidates(request)
@@ -148,7 +152,7 @@ class Search:
             if len(allowed) - index < count and not repeats:
                 break
             # Where one device has failed, so will an untouched one of its kind.
-            kind = device if device in picked else self._kind(device)
+            kind = device if device in picked else self.kind(device)
             if kind not in tried:
                 tried.add(kind)
                 rest = allowed[index if may_repeat(request, device, self._scheduler) else index + 1 :]

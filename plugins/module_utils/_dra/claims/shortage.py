@@ -12,7 +12,7 @@ from ..._quantity import NANO, format_quantity
 from ..counters import Counters
 from ..expressions import values_read
 from ..nodes import untolerated
-from ..wording import describe_holder, plural
+from ..wording import describe_holder, plural, they_are
 from .devices import PublishedDevice
 from .inventory import DeviceInventory, DeviceSelection, DeviceSet
 from .model import Access, DeviceRequest
@@ -117,12 +117,8 @@ def obstacles_among(selection: DeviceSelection, devices: Collection[PublishedDev
     # Whole devices that are too small come last, since they will never do.
     too_small = not any(device.spec.shareable for device in found.get(CAPACITY, ()))
     ordered = sorted(found, key=lambda one: (one == CAPACITY and too_small, -len(found[one]), one))
-    clauses = (f"{_they_are(found[one])} {_clause(one, found[one], selection.access)}" for one in ordered)
+    clauses = (f"{they_are(len(found[one]))} {_clause(one, found[one], selection.access)}" for one in ordered)
     return next(iter(ordered), None), "; ".join(clauses)
-
-
-def _they_are(devices: Sequence[PublishedDevice]) -> str:
-    return "1 is" if len(devices) == 1 else f"{len(devices)} are"
 
 
 def _clause(obstacle: str, devices: Sequence[PublishedDevice], access: Access) -> str:

@@ -18,11 +18,13 @@ SPREAD = "spread"
 CONSTRAINT = "constraint"
 NODE_EXCLUDED = "node_excluded"
 TOO_MANY = "too_many"
+UNHEALTHY = "unhealthy"
+NODE_FULL = "node_full"
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`about` names the claim that the message speaks of, where that is only one of a pod's."""
+    """`about` names the claim or extended resource that the message speaks of, where that is only one of a pod's."""
 
     state: str
     message: str
