@@ -98,6 +98,9 @@ def test_a_question_that_has_no_answer_gets_one_line(fit):
         "There is no ResourceClaim gone in the manifest or in the namespace ml.": {"definition": pod("p", "gone")},
         "The pod of Pod p is not valid": {"definition": pod("p", containers=[{"name": "main"}])},
         "There is no RuntimeClass gone.": {"definition": job(runtimeClassName="gone")},
+        "Create the class first": {
+            "definition": [dra.device_class(serves=PLUGIN), job(containers=limited(**{PLUGIN: 1}))]
+        },
         "asks for no pod. Set replicas": {"definition": job(0)},
         "replicas is 0.": {"definition": job(), "replicas": 0},
         "Leave replicas out.": {"definition": dra.workload("d", "DaemonSet", 1, pod("p")["spec"]), "replicas": 2},

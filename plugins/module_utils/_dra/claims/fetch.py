@@ -138,9 +138,9 @@ def read_cluster(
     slices = client.list(kinds.slices, keep=read_slice) if kinds.slices and kinds.classes else []
     rules = client.list(kinds.rules, keep=read_rule) if kinds.rules else []
     stored = client.list(kinds.classes) if kinds.classes else []
-    classes = list({item["metadata"]["name"]: item for item in (*stored, *new_classes)}.values())
+    classes = read_classes([*stored, *new_classes])
     nodes = client.list(NODES, keep=read_node)
-    return ClusterState(slices, holds, rules, read_classes(classes), nodes, read_extended_classes(classes))
+    return ClusterState(slices, holds, rules, classes, nodes, read_extended_classes(stored))
 
 
 def lacking_claims(pod: Pod, claims: Mapping[ClaimKey, Claim]) -> str | None:

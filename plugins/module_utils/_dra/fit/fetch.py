@@ -59,7 +59,21 @@ def fetch(client: Client, manifest: Manifest) -> Question:
             claims.append(shared[-1])
     cluster = read_cluster(client, kinds, holds, list(manifest.brought["DeviceClass"].values()))
     pod = dataclasses.replace(read_pod(admitted.pod), name=manifest.pod["metadata"]["generateName"] + "*")
+    _check_new_classes(manifest, pod, cluster)
     return Question(admitted, pod, tuple(claims), tuple(shared), cluster, scheduler_of(client), residents, has_quotas)
+
+
+def _check_new_classes(manifest: Manifest, pod: Pod, cluster: ClusterState) -> None:
+    """Refuse to guess whether the server would keep a new extendedResourceName, which depends on a feature gate."""
+    for name, item in manifest.brought["DeviceClass"].items():
+        resource = item.get("spec", {}).get("extendedResourceName")
+        if any(one.resource == resource for one in pod.extended) and name not in cluster.extended_classes.get(
+            resource, ()
+        ):
+            raise PatchworkError(
+                f"The manifest's DeviceClass {name} would serve {resource}, if the cluster allows that. "
+                "Create the class first, and ask again."
+            )
 
 
 def _templates(client: Client, manifest: Manifest, names: set[str]) -> Mapping[str, Object]:

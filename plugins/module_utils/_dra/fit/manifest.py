@@ -47,7 +47,8 @@ def read_manifest(documents: Sequence[Any], source: str, namespace: str | None, 
     brought: dict[str, dict[str, Object]] = {kind: {} for kind in shapes.BROUGHT}
     for item in objects:
         if item["kind"] in brought and (item["metadata"].get("namespace") or namespace) == namespace:
-            name = item["metadata"].get("name", "")
+            if not (name := item["metadata"].get("name")):
+                raise PatchworkError(f"{source} has a {item['kind']} without a name. Set its metadata.name.")
             brought[item["kind"]][name] = checked(item, shapes.BROUGHT[item["kind"]], f"In {_label(item)}, ")
     template, replicas = _template_and_replicas(workload)
     _check_pod(template["spec"], label)

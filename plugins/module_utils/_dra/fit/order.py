@@ -6,6 +6,7 @@ That order is not known: it follows scores that a cluster can configure, and is 
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 
 from ..claims.devices import PublishedDevice
@@ -32,11 +33,12 @@ def _assets(devices: Iterable[PublishedDevice]) -> set[Hashable]:
 
 
 class Order:
-    """Its answers hold for as long as devices are only taken, and none is given back that was held before."""
+    """An order that does not matter at the start cannot come to matter, since devices are only taken from then on."""
 
     def __init__(self, needs: Needs) -> None:
         self._needs = needs
-        self._indifferent: dict[tuple[Steps, tuple[Devices, ...]], bool] = {}
+        self._never_matters: set[str] = set()
+        self._are_alike: dict[tuple[Steps, Devices], bool] = {}
 
     def groups(self, nodes: Sequence[str], never_apart: set[str]) -> list[Group]:
         """Split the nodes into groups that can be filled one after the other, without a change to the sum.
@@ -56,32 +58,35 @@ class Order:
                 and not any(map(self.of_slices_matters, rivals))
             )
             found += [(node,) for node in rivals] if can_be_apart else [rivals]
+            if can_be_apart and len(rivals) > 1:
+                self._never_matters.update(rivals)
         return found
 
     def of_slices_matters(self, node: str) -> bool:
         """Return whether a request could get other devices in another order, and so leave less for later pods."""
+        if node in self._never_matters:
+            return False
         steps = self._needs.variant(node).steps
         requests = [request for step in steps for request in step]
         candidates = tuple(_candidates(request, node) for request in requests)
-        if (key := (steps, candidates)) not in self._indifferent:
-            self._indifferent[key] = all(
-                self._is_indifferent(steps, requests, candidates, index) for index in range(len(requests))
-            )
-        return not self._indifferent[key]
+        return not all(self._is_indifferent(steps, requests, candidates, index) for index in range(len(requests)))
+
+    def _can_stand_in_for_each_other(self, steps: Steps, devices: Devices) -> bool:
+        if (key := (steps, devices)) not in self._are_alike:
+            search = Search(steps, self._needs.inventory.scheduler, Budget(0))
+            self._are_alike[key] = len({(device.spec.reach, search.kind(device)) for device in devices}) == 1
+        return self._are_alike[key]
 
     def _is_indifferent(
         self, steps: Steps, requests: Sequence[ResolvedRequest], candidates: Sequence[Devices], index: int
     ) -> bool:
         request, devices = requests[index], candidates[index]
-        by_slice = collections.defaultdict(list)
-        for device in devices:
-            by_slice[device.slice_name].append(device)
-        if request.needed is None or len(by_slice) < 2:
+        if request.needed is None or len({device.slice_name for device in devices}) < 2:
+            return True
+        if self._can_stand_in_for_each_other(steps, devices):
             return True
         if len({device.spec.reach for device in devices}) > 1:
             return False
-        if len(set(map(Search(steps, self._needs.inventory.scheduler, Budget(0)).kind, devices))) == 1:
-            return True
         assets = _assets(devices)
         for number, other in enumerate(requests):
             shares_a_constraint = not set(request.constraints).isdisjoint(other.constraints)
@@ -89,7 +94,8 @@ class Order:
                 return False
         if request.needed == 1:
             # Each slice is used up in its own order, whatever happens in the others.
-            return sum(len(_assets(of_slice)) for of_slice in by_slice.values()) == len(assets)
+            slices = itertools.groupby(devices, key=lambda device: device.slice_name)
+            return sum(len(_assets(of_slice)) for _name, of_slice in slices) == len(assets)
         # Whole devices with equal attributes form heaps, and each pod takes as many from one heap.
         return not any(device.spec.shareable or device.spec.consumes for device in devices) and not any(
             constraint.distinct or isinstance(device.attribute(constraint.attribute), list)
