@@ -245,5 +245,5 @@ def wipe(cluster):
         api.request("DELETE", f"/apis/{version}/namespaces/{name}/resourceclaims")
     api.request("DELETE", f"/apis/{version}/resourceslices")
     api.request("DELETE", f"/apis/{version}/{'resourceclasses' if cluster.minor == 30 else 'deviceclasses'}")
-    if cluster.minor >= 33:
-        api.request("DELETE", "/apis/resource.k8s.io/v1alpha3/devicetaintrules")
+    if cluster.minor >= 33 and api.answers(rules := "/apis/resource.k8s.io/v1alpha3/devicetaintrules"):
+        api.request("DELETE", rules)

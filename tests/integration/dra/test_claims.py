@@ -86,6 +86,7 @@ def test_a_claim_from_a_template_is_found_through_the_pods_status(load, explain,
     made = pod("job", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}])
     load(resource_slice("node-b", gpus(1)), made)
     assert "has no claim yet from the ResourceClaimTemplate one-gpu" in explain(pod="job", fails=True)["msg"]
+    assert answers(explain()) == {"one-gpu": "unknown"}
 
     load(claim_for("job-gpu-x7"))
     api.set_status(made, {"resourceClaimStatuses": [{"name": "gpu", "resourceClaimName": "job-gpu-x7"}]})

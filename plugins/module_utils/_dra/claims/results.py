@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 
 from ..._errors import abbreviate
 from ..expressions import Unsupported
@@ -27,6 +27,8 @@ _COUNTS = ("published", "matching", "free", "best_node")
 def claim_entries(snapshot: Snapshot, query: ClaimQuery, warn: Warn) -> list[Entry]:
     answers = _Answers(snapshot, query)
     entries = [*answers.of_claims(), *answers.of_extended_resources()]
+    if not query.name:
+        entries += _of_missing_claims(snapshot, {(one["namespace"], pod) for one in entries for pod in one["pods"]})
     for warning in answers.judge.inventory.tainter.warnings.values():
         warn(warning)
     waiting = (pod for pod in snapshot.pods if not (query.name or pod.node_name or pod.claims))
@@ -34,6 +36,15 @@ def claim_entries(snapshot: Snapshot, query: ClaimQuery, warn: Warn) -> list[Ent
     if unlisted := {resource for resource in unlisted if not query.covers(resource)}:
         warn(f"Pending pods ask for {abbreviate(unlisted)}. To explain them too, add that to extended_resources.")
     return sorted(entries, key=lambda entry: (entry["namespace"], entry["name"], entry["pods"]))
+
+
+def _of_missing_claims(snapshot: Snapshot, listed: Container[tuple[str, str]]) -> Iterator[Entry]:
+    """Give an entry to each pod that waits for a claim which does not exist, and has no other entry to say so."""
+    for pod in snapshot.pods:
+        if (pod.namespace, pod.name) not in listed and (lack := lacking_claims(pod, snapshot.claims)):
+            missing = [name for name in pod.claims if (pod.namespace, name) not in snapshot.claims]
+            name = (*missing, *pod.pending_templates)[0]
+            yield {**_answer(pod.namespace, name, [pod.name], unknown(lack)), "requests": []}
 
 
 class _Answers:
