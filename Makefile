@@ -4,7 +4,7 @@ DEMO_VENV ?= build/demo
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup demo test test-unit lint test-sanity test-matrix test-kind soak bench lock
+.PHONY: setup demo test test-unit lint test-sanity test-matrix test-kind soak bench kinds lock
 
 setup: $(VENV)/ready
 
@@ -55,6 +55,9 @@ soak: setup
 
 bench: setup
 	$(BIN)/python -m tests.bench $(ARGS)
+
+kinds: setup
+	$(BIN)/python -m tests.support.kinds_table
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \

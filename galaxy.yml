@@ -23,6 +23,8 @@ build_ignore:
   - Makefile
   - build
   - collections
+  - dist
+  - hatch_build.py
   - pyproject.toml
   - requirements
   - tests

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from ._errors import PatchworkError
+from ._errors import BadText, PatchworkError
 
 try:
     import yaml
@@ -35,21 +37,24 @@ def read_text(path: str, source: str) -> str:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise PatchworkError(f"Cannot read {source}: {error.strerror}. Check the path and its permissions.") from None
-    _check_size(len(data), source)
+    return decode(data, source)
+
+
+def decode(data: bytes, source: str) -> str:
+    check_size(len(data), source)
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise PatchworkError(f"{source} is not UTF-8 or UTF-16 text at line {line}. Save it as UTF-8.") from None
+        raise BadText(f"{source} is not UTF-8 or UTF-16 text at line {line}. Save it as UTF-8.", line) from None
 
 
 def parse_documents(text: str, source: str) -> list[Any]:
     """The documents in a text, without the empty ones."""
-    _check_size(len(text), source)
+    check_size(len(text), source)
     text = text.lstrip("\ufeff")
-    documents = _parse_json(text, source)
-    if documents is None:
-        documents = _parse_yaml(text, source)
+    values = parse_json(text, source)
+    documents = _parse_yaml(text, source) if values is None else [value for value, _end in values]
     check_depth(documents, source)
     return [document for document in documents if document is not None]
 
@@ -68,7 +73,7 @@ def check_depth(documents: list[Any], source: str) -> None:
     raise _too_deep(source)
 
 
-def _check_size(size: int, source: str) -> None:
+def check_size(size: int, source: str) -> None:
     if size > MAX_BYTES:
         raise PatchworkError(f"{source} is larger than {MAX_BYTES >> 20} MiB. Split it over several tasks.")
 
@@ -77,8 +82,8 @@ def _too_deep(source: str) -> PatchworkError:
     return PatchworkError(f"{source} is nested more than {MAX_DEPTH} levels deep. Check that it is a manifest.")
 
 
-def _parse_json(text: str, source: str) -> list[Any] | None:
-    """None unless the text is one or more JSON values. YAML parsers misread some JSON (tabs, 1e3, surrogates)."""
+def parse_json(text: str, source: str) -> list[tuple[Any, int]] | None:
+    """Return each value with its end, or None unless the text is JSON. YAML parsers misread some, such as 1e3."""
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
@@ -101,7 +106,7 @@ def _parse_json(text: str, source: str) -> list[Any] | None:
             return None
         except RecursionError:
             raise _too_deep(source) from None
-        documents.append(document)
+        documents.append((document, position))
     return documents
 
 
@@ -109,26 +114,34 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
     if not HAS_YAML:
         raise PatchworkError(f"Reading {source} needs the Python library PyYAML. Install it with pip.")
     loader = _loader(source)
-    try:
-        _check_expansion(yaml.parse(text, loader), source)
+    with explaining_yaml(source):
+        check_expansion(yaml.parse(text, loader), source)
         return list(yaml.load_all(text, loader))
+
+
+@contextlib.contextmanager
+def explaining_yaml(source: str, first_line: int = 1) -> Iterator[None]:
+    """Turn the parser's errors into ours, for a text that starts at this line of its source."""
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        line = mark.line + first_line if mark else None
+        where = f" at line {line}, column {mark.column + 1}" if mark else ""
         # A quoted sign such as ',' is syntax. Anything longer, such as a tag or an alias, may be a value.
         problem = re.sub(r""" (?!'\\?.')['"].*['"]""", "", error.problem or "")
-        raise PatchworkError(f"{source} is not valid YAML{where}: {problem}. Fix the syntax there.") from None
+        raise BadText(f"{source} is not valid YAML{where}: {problem}. Fix the syntax there.", line) from None
     except (yaml.YAMLError, ValueError, KeyError):
         raise PatchworkError(
             f"{source} is not valid YAML: it has a control character, or a value that does not fit its tag. Remove it."
         ) from None
 
 
-def _check_expansion(events: Any, source: str) -> None:
-    """Refuse deep nesting and alias bombs from the event stream, before anything is built."""
+def check_expansion(events: Any, source: str, aliased: int = 0) -> int:
+    """Refuse deep nesting and alias bombs before anything is built. Return `aliased` plus the aliases' values."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str, int]] = []
-    values = aliased = 0
+    values = 0
     for event in events:
         if isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _start in open_nodes):
@@ -151,6 +164,7 @@ def _check_expansion(events: Any, source: str) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_nodes.pop()
             sizes[anchor] = values - start
+    return aliased
 
 
 def _loader(source: str) -> Any:
@@ -189,17 +203,18 @@ def _check_keys(node: Any, source: str, visited: set[int], parents: tuple[str, .
         for key, value in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
-                raise PatchworkError(
+                raise BadText(
                     f"{source} has a key that is not text at line {line}. "
-                    "If it is a Jinja template, pass it to definition through the template lookup."
+                    "If it is a Jinja template, pass it to definition through the template lookup.",
+                    line,
                 )
             if key.tag == _TAG + "merge":
                 continue
             if key.value in seen and (may_be_in_secret or value.tag == _TAG + "null"):
                 # What follows a comma in an unquoted value is read as a key without a value.
-                raise PatchworkError(f"{source} repeats a key at line {line}. Keep one, and quote values with commas.")
+                raise BadText(f"{source} repeats a key at line {line}. Keep one, and quote values with commas.", line)
             if key.value in seen:
-                raise PatchworkError(f"{source} repeats the key {key.value!r} at line {line}. Keep one of them.")
+                raise BadText(f"{source} repeats the key {key.value!r} at line {line}. Keep one of them.", line)
             seen.add(key.value)
             key.tag = _TAG + "str"
     for name, child in children:

@@ -23,6 +23,14 @@ class PatchworkError(Exception):
         return self.msg
 
 
+class BadText(PatchworkError):
+    """A text does not parse. The message names the `line` too."""
+
+    def __init__(self, msg: str, line: int | None) -> None:
+        super().__init__(msg)
+        self.line = line
+
+
 class NotServed(PatchworkError):
     """The server has no such kind or API version."""
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._documents import parse_documents, read_text
+from ..module_utils._documents import read_text
 from ..module_utils._errors import PatchworkError
-from ..module_utils._redact import is_path
+from ._set_files import SetFiles
 
 
-class Files:
+class Files(SetFiles):
     def __init__(self, loader: Any, find_needle: Callable[[str, str], str]) -> None:
         self._loader, self._find_needle = loader, find_needle
 
@@ -43,11 +43,3 @@ class Files:
             return str(self._loader._vault.decrypt(vault).decode())
         except (AnsibleError, ValueError):
             return None
-
-    def definition(self, src: Any) -> list[Any]:
-        """What k8s_ssa_patch's `src` stands for."""
-        if not is_path(src):
-            raise PatchworkError("src takes the path of one file. Give a manifest itself as definition.")
-        if not (documents := parse_documents(self.text(self.find(src), src), src)):
-            raise PatchworkError(f"{src} is empty. Write the fields to patch in it.")
-        return documents

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._errors import PatchworkError, did_you_mean
-from ..module_utils._patch.options import OPTIONS
+from ..module_utils._patch.options import OPTIONS, Options
 from ..module_utils._redact import is_path
-from ..module_utils._sets.documents import ORIGIN, Origin
-from ..module_utils._tasks.base import Params
-from ._files import Files
+from ..module_utils._sets.documents import ORIGIN, Origin, Report, SetFault, raise_faults
+from ._set_files import SetFiles
 from ._set_folder import read_set
 
 Warn = Callable[[str], None]
 _NAME_A_TARGET = ("kind", "kinds", "definition", "everywhere")
 
 
-def folders_of(overlays: Any, files: Files) -> list[str]:
+def folders_of(overlays: Any, files: SetFiles) -> list[str]:
     """Return the option's folders as they were given, once each is known to exist."""
     folders = overlays if isinstance(overlays, list) else [] if overlays in (None, "") else [overlays]
     for folder in folders:
@@ -30,18 +29,23 @@ def folders_of(overlays: Any, files: Files) -> list[str]:
     return folders
 
 
-def overlaid(documents: list[Any], folders: Sequence[str], files: Files, warn: Warn) -> list[Any]:
+def overlaid(
+    documents: list[Any], folders: Sequence[str], files: SetFiles, warn: Warn, report: Report = raise_faults
+) -> list[Any]:
     """Return the set with each overlay's patches in place of those of the same name."""
     for folder in folders:
-        patches: dict[str, list[Params]] = {}
-        for document in read_set(folder, files, warn):
+        patches: dict[str, list[Options]] = {}
+        for document in read_set(folder, files, warn, report=report):
             patches.setdefault(str(document["patch_name"]), []).append(document)
         for name, own in patches.items():
-            documents = _with_patch(documents, name, own, warn)
+            try:
+                documents = _with_patch(documents, name, own, warn)
+            except SetFault as fault:
+                report([fault])
     return documents
 
 
-def _with_patch(documents: list[Any], name: str, own: list[Params], warn: Warn) -> list[Any]:
+def _with_patch(documents: list[Any], name: str, own: list[Options], warn: Warn) -> list[Any]:
     names = [str(each.get("patch_name")) if isinstance(each, dict) else "" for each in documents]
     # With a misspelt option, the document stays in the set, whose check then names it.
     is_taken_out = all(each.get("state") == "absent" and set(each) <= {*OPTIONS, ORIGIN} for each in own)

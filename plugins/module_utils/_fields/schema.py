@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from .._errors import PatchworkError, did_you_mean, not_a_string
@@ -25,6 +26,10 @@ _BUILT_IN = ("io.k8s.api.", "io.k8s.apiextensions-apiserver.", "io.k8s.kube-aggr
 _OLD_SELF = re.compile(r"(has\()?\boldSelf\b(?!\.hasValue)((?:\.\??\w+\b(?!\())*)")
 _LIST_FLAGS_ADVICE = "To pick an entry of a flag's list, name the flag in list_flags of its merge."
 _FORMAT_ADVICE = "To edit a file inside a string, list the string in merge with its format."
+
+
+class UnknownField(PatchworkError):
+    """The schema has no such field."""
 
 
 class Schema:
@@ -58,6 +63,11 @@ class Schema:
 
     def fields_at(self, path: Path) -> list[str]:
         return list(self._node(path).get("properties", {}))
+
+    def defaults_at(self, path: Path) -> Object:
+        """Return the fields of the map that have a default, each with its value."""
+        fields = self._node(path).get("properties", {})
+        return {name: field["default"] for name, field in fields.items() if "default" in field}
 
     def required_at(self, path: Path) -> list[str]:
         """The fields that must be given, as they have no default."""
@@ -103,19 +113,26 @@ class Schema:
 
     def check(self, body: Object) -> None:
         """Raise for the first unknown field or wrong type."""
+        for _path, error in self.faults(body):
+            raise error
+
+    def faults(self, body: Object) -> Iterator[tuple[Path, PatchworkError]]:
+        """Yield each unknown field and each wrong type, with its place in the body."""
         for path, value in walk(body):
             if isinstance(path[-1], str) and (known := self._only_fields(path[:-1])) and path[-1] not in known:
-                raise PatchworkError(f"There is no field {render_in(body, path)}.{_suggest(path[-1], known)}")
+                yield path, UnknownField(f"There is no field {render_in(body, path)}.{_suggest(path[-1], known)}")
             node = self._node(path)
             kind = node.get("type", "")
             if kind not in _TYPES or node.get("format") == "int-or-string" or node.get("x-kubernetes-int-or-string"):
                 continue
             types, wanted = _TYPES[kind]
-            if type(value) not in types:
-                if kind == "string" and is_scalar(value):
-                    raise not_a_string(render_in(body, path), value)
+            if type(value) in types:
+                continue
+            if kind == "string" and is_scalar(value):
+                yield path, not_a_string(render_in(body, path), value)
+            else:
                 advice = f" {_FORMAT_ADVICE}" if kind == "string" else ""
-                raise PatchworkError(f"{render_in(body, path)} has the wrong type. Make it {wanted}.{advice}")
+                yield path, PatchworkError(f"{render_in(body, path)} has the wrong type. Make it {wanted}.{advice}")
 
     def check_pointer(self, pointer: Pointer) -> None:
         """A misspelt pointer would otherwise pass as "nothing there"."""
@@ -128,7 +145,7 @@ class Schema:
                     + (_LIST_FLAGS_ADVICE if str(path[-2:][0]) in ("args", "command") else _FORMAT_ADVICE)
                 )
             if (known := self._only_fields(path)) and token not in known:
-                raise PatchworkError(f"There is no field {token} in {pointer.text}.{_suggest(token, known)}")
+                raise UnknownField(f"There is no field {token} in {pointer.text}.{_suggest(token, known)}")
             path = (*path, 0 if node.get("type") == "array" else token)
 
     def _only_fields(self, path: Path) -> list[str]:

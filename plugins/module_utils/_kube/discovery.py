@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._errors import ApiError, NotServed, PatchworkError, did_you_mean
+from .kind_names import KindName
 from .transport import ATTEMPTS, Transport
 
 # Where to look first, so that the usual kinds need no search. The server has the last word.
@@ -17,7 +18,6 @@ _LIKELY_GROUP = {
     "resource.k8s.io": re.compile(r"resource(slice|claim|claimtemplate)s?|deviceclass(es)?|devicetaintrules?"),
 }
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
-_VERSION_AND_GROUP = re.compile(r"(v\d+(?:(?:alpha|beta)\d+)?)\.(.+)")
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
 
@@ -140,13 +140,8 @@ class Discovery:
         return self._found[kind, api_version]
 
     def _find(self, kind: str, api_version: str | None) -> Resource:
-        name, _dot, group = kind.partition(".")
-        if qualified := _VERSION_AND_GROUP.fullmatch(group):
-            group = qualified[2]
-            api_version = api_version or f"{group}/{qualified[1]}"
-        if api_version and group and not api_version.startswith(f"{group}/"):
-            raise PatchworkError(f"The kind {kind} contradicts the API version {api_version}. Give only one of them.")
-        spellings = list(dict.fromkeys([name, name.removesuffix("Patch") or name]))
+        spellings, group, api_version = KindName.of(kind, api_version)
+        name = spellings[0]
         likely = next((group for group, names in _LIKELY_GROUP.items() if names.fullmatch(spellings[-1].lower())), "")
 
         seen: list[Resource] = []

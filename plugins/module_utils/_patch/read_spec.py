@@ -38,11 +38,11 @@ class Fault(NamedTuple):
 
 
 class InvalidSpec(PatchworkError):
-    """The options cannot make a patch. `faults` lists every reason."""
+    """The options cannot make a patch. `faults` lists every reason, and `spec` has the rest, for further checks."""
 
-    def __init__(self, faults: list[Fault]) -> None:
+    def __init__(self, faults: list[Fault], spec: PatchSpec) -> None:
         super().__init__(" ".join(fault.msg for fault in faults))
-        self.faults = faults
+        self.faults, self.spec = faults, spec
 
 
 def read_spec(options: Mapping[str, Any]) -> PatchSpec:
@@ -64,8 +64,6 @@ class _SpecReader:
         self._faults += [*_contradictions(options), *_misfits(options)]
         shared = self._shared_patch()
         targets = () if options["everywhere"] else self._targets(shared)
-        if self._faults:
-            raise InvalidSpec(list(dict.fromkeys(self._faults)))
         spec = PatchSpec(
             options["patch_name"],
             targets,
@@ -76,6 +74,8 @@ class _SpecReader:
             terms=shared.terms,
             **{name: options[name] for name in ("state", "if_missing", "subresource", "enforce", "everywhere")},
         )
+        if self._faults:
+            raise InvalidSpec(list(dict.fromkeys(self._faults)), spec)
         return _expired(spec) if self._is_present and expiry.has_passed(shared.terms.expires) else spec
 
     @contextlib.contextmanager

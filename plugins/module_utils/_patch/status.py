@@ -151,6 +151,11 @@ def status_of(obj: Object | None, name: str, subresource: str | None, surroundin
     return next((each for each in found if (each.patch_name, each.subresource) == (name, subresource)), None)
 
 
+def status_in_memory(live: Live, name: str) -> PatchStatus:
+    """Return the status of a patch on an object that no server has, and whose records are only in `live`."""
+    return _of_record(live, name, Surroundings())
+
+
 def patch_names(obj: Object) -> set[str]:
     """Return the names that the metadata shows. One can turn out to be a copy of another object's record."""
     managers = {ownership.Owner.of(entry).patch_name for entry in ownership.entries(obj)}

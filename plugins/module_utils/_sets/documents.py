@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .._errors import PatchworkError
@@ -23,15 +23,36 @@ class Origin:
     source: str  # a file, or an item of `patches`
     is_file: bool = False
     line: int | None = None
-    option_lines: dict[str, int] = field(default_factory=dict)  # An entry of a list is known as option/index.
+    option_lines: dict[str, int] = field(default_factory=dict)  # A part of one is known as option/index/field.
     beside: Sequence[str] = ()  # Where `src` is one file, the others of its folder may have these patches.
 
-    def at(self, option: str | None = None, index: int | None = None) -> str:
-        line = self.option_lines.get(f"{option}/{index}") or self.option_lines.get(option or "", self.line)
+    def line_of(self, *place: object) -> int | None:
+        """Return the line of an option, or of the deepest part of it that is known."""
+        keys = ("/".join(map(str, place[:length])) for length in range(len(place), 0, -1))
+        return next(filter(None, map(self.option_lines.get, keys)), self.line)
+
+    def at(self, *place: object) -> str:
+        line = self.line_of(*place)
         return f"{self.source}, line {line}" if line else self.source
 
-    def error(self, message: str, option: str | None = None) -> PatchworkError:
-        return PatchworkError(f"{self.at(option)}: {message}")
+    def error(self, message: str, *place: object) -> SetFault:
+        return SetFault(f"{self.at(*place)}: {message}", self.source, self.line_of(*place), message)
+
+
+class SetFault(PatchworkError):
+    """Something is wrong at one place of a set. `problem` says what, and the message also says where."""
+
+    def __init__(self, msg: str, source: str, line: int | None, problem: str) -> None:
+        super().__init__(msg)
+        self.source, self.line, self.problem = source, line, problem
+
+
+# It takes the faults of one file or document. If it returns, the reader goes on with the next.
+Report = Callable[[Sequence[SetFault]], None]
+
+
+def raise_faults(faults: Sequence[SetFault]) -> None:
+    raise PatchworkError(" ".join(fault.msg for fault in faults))
 
 
 @dataclass(frozen=True)

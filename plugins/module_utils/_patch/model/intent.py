@@ -7,7 +7,7 @@ import functools
 import hashlib
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,6 +76,19 @@ class Patch:
     def pointers(self) -> list[Pointer]:
         """Return the pointers that lead into the object, and may go through its texts."""
         return [*self.removes, *(condition.pointer for condition in self.terms.only_while)]
+
+    @property
+    def pointer_texts(self) -> list[str]:
+        """Return every pointer that another API version may spell differently."""
+        return [pointer.text for pointer in (*(merge.pointer for merge in self.merges), *self.pointers)]
+
+    def converted(self, body: Object, pointer_texts: list[str]) -> Patch:
+        """Return the patch with its body and its `pointer_texts` as another API version spells them."""
+        parsed = map(Pointer.parse, pointer_texts)
+        merges = tuple(replace(merge, pointer=next(parsed)) for merge in self.merges)
+        removes = tuple(next(parsed) for _pointer in self.removes)
+        terms = replace(self.terms, only_while=tuple(replace(it, pointer=next(parsed)) for it in self.terms.only_while))
+        return replace(self, body=body, merges=merges, removes=removes, terms=terms)
 
     @functools.cached_property
     def digest(self) -> str:
@@ -226,6 +239,22 @@ def check_values(body: Object) -> None:
             )
         if isinstance(value, float) and not math.isfinite(value):
             raise not_a_string(render_in(body, path), value)
+
+
+def writable(body: Object, kind: str, has_status: bool, subresource: str | None, warn: Callable[[str], None]) -> Object:
+    """Return the part of the body that a write to the object, or to its subresource, can store."""
+    if subresource and not has_status:
+        raise PatchworkError(f"{kind} has no status subresource. Leave subresource out.")
+    if subresource and (others := sorted(set(body) - {"status"})):
+        raise PatchworkError(
+            f"The status subresource would discard {', '.join(others)}. Patch that in a task of its own."
+        )
+    if has_status and not subresource:
+        if list(body) == ["status"] and body["status"]:
+            warn("The definition names only status, which is ignored. Set subresource: status to patch it.")
+        body = {name: value for name, value in body.items() if name != "status"}
+    check_values(body)
+    return body
 
 
 def secret_body(body: Object) -> Object:

@@ -41,6 +41,11 @@ class Workload(NamedTuple):
         return cls(kind, entry["name"])
 
 
+def check_kind(group: str, kind: str) -> None:
+    if (group, kind) != ("", "ConfigMap"):
+        raise PatchworkError(f"restart is for a patch of a ConfigMap, and this is a {kind}. Leave it out.")
+
+
 def checksum(config_maps: Iterable[Object], unlike: Any = None) -> str:
     """Return a checksum of the ConfigMaps' data. Pods may have started on other data since, so it is never `unlike`."""
     data = {each["metadata"]["name"]: [each.get("data") or {}, each.get("binaryData") or {}] for each in config_maps}

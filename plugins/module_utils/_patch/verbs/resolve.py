@@ -7,11 +7,10 @@ from dataclasses import replace
 from ..._errors import PatchworkError
 from ..._fields.content import content
 from ..._fields.document import Document
-from ..._fields.pointer import Pointer
-from ..._fields.values import Object, canonical
+from ..._fields.values import canonical
 from ..._kube.discovery import Resource
 from ..._kube.releases import check_taint_rules
-from ..model import intent, other_tools
+from ..model import intent, other_tools, workloads
 from ..model.definition import edits_of
 from ..model.intent import Patch
 from ..ordinary.context import PatchContext, Warn
@@ -55,8 +54,8 @@ def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn
         checks.refuse_kind(resource.group, resource.kind)
     other_tools.check_directives(patch, lambda: _stores_directives(context, resource, patch), warn)
     patch = replace(patch, images=patch.images.of_kind(resource.group, resource.kind))
-    if spec.terms.restart and (resource.group, resource.kind) != ("", "ConfigMap") and not spec.ends_patch:
-        raise PatchworkError(f"restart is for a patch of a ConfigMap, and this is a {resource.kind}. Leave it out.")
+    if spec.terms.restart and not spec.ends_patch:
+        workloads.check_kind(resource.group, resource.kind)
     if patch.terms.only_while and (schema := context.schema(resource)):
         for condition in patch.terms.only_while:
             schema.check_pointer(patch.outside_texts(condition.pointer))
@@ -69,7 +68,8 @@ def _target_set(context: PatchContext, spec: PatchSpec, target: TargetSpec, warn
         )
     if (resource.kind, spec.if_missing, spec.state) == ("DeviceTaintRule", "create", "present"):
         check_taint_rules(discovery.minor_release(), discovery.patch_release())
-    targets = TargetSet(resource, selection, replace(patch, body=_fields(resource, patch.body, spec.subresource, warn)))
+    body = intent.writable(patch.body, resource.kind, "status" in resource.subresources, spec.subresource, warn)
+    targets = TargetSet(resource, selection, replace(patch, body=body))
     if spec.enforce and patch.operations:
         raise _as_definition(context, targets)
     return targets
@@ -89,18 +89,15 @@ def _as_definition(context: PatchContext, targets: TargetSet) -> PatchworkError:
 
 
 def _converted(context: PatchContext, target: TargetSpec, patch: Patch) -> tuple[Resource, Patch]:
-    given = [pointer.text for pointer in (*(merge.pointer for merge in patch.merges), *patch.pointers)]
-    resource, body, pointers = served_as(context.client, target.kind, target.api_version, patch.body, given)
+    resource, body, pointers = served_as(
+        context.client, target.kind, target.api_version, patch.body, patch.pointer_texts
+    )
     if patch.operations and target.api_version not in (None, resource.api_version):
         raise PatchworkError(
             f"The server has no {resource.kind} in {target.api_version}, and json_patch cannot be converted. Write it "
             f"for {resource.api_version}."
         )
-    parsed = map(Pointer.parse, pointers)
-    merges = tuple(replace(merge, pointer=next(parsed)) for merge in patch.merges)
-    removes = tuple(next(parsed) for _pointer in patch.removes)
-    terms = replace(patch.terms, only_while=tuple(replace(it, pointer=next(parsed)) for it in patch.terms.only_while))
-    return resource, replace(patch, body=body, merges=merges, removes=removes, terms=terms)
+    return resource, patch.converted(body, pointers)
 
 
 def _stores_directives(context: PatchContext, resource: Resource, patch: Patch) -> bool:
@@ -113,19 +110,3 @@ def _stores_directives(context: PatchContext, resource: Resource, patch: Patch) 
     except PatchworkError:
         return False
     return True
-
-
-def _fields(resource: Resource, body: Object, subresource: str | None, warn: Warn) -> Object:
-    has_status = "status" in resource.subresources
-    if subresource and not has_status:
-        raise PatchworkError(f"{resource.kind} has no status subresource. Leave subresource out.")
-    if subresource and (others := sorted(set(body) - {"status"})):
-        raise PatchworkError(
-            f"The status subresource would discard {', '.join(others)}. Patch that in a task of its own."
-        )
-    if has_status and not subresource:
-        if list(body) == ["status"] and body["status"]:
-            warn("The definition names only status, which is ignored. Set subresource: status to patch it.")
-        body = {name: value for name, value in body.items() if name != "status"}
-    intent.check_values(body)
-    return body
