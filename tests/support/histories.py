@@ -142,7 +142,7 @@ class History:
                 is_whole = not (change.merge or change.remove) if is_oddity else change.whole or action == "remove"
                 places.append((change.place, is_whole))
                 places += [(place, False) for place in change.also_changes] if is_oddity else []
-                checks.append(_add_oddity(options, change) if is_oddity else _add_slot(options, change, action, live))
+                checks.append(add_oddity(options, change) if is_oddity else add_slot(options, change, action, live))
         if self.run(name, places, options, killed):
             after = self.api.get(self.obj)
             for path, shows in checks:
@@ -161,7 +161,7 @@ class History:
                 del holder[find(holder, slot.place[-1])]
             else:
                 write(after, slot.path, slot.value("one"))
-        operations = list(_operations(before, after, ()))
+        operations = list(operations_between(before, after, ()))
         if operations and self.run(name, places, {"json_patch": operations, "force_conflicts": True}, killed):
             stored = self.api.get(self.obj)
             assert all(
@@ -222,17 +222,17 @@ class History:
         assert owned(ended) == owned(twin), (owned(ended) - owned(twin), owned(twin) - owned(ended))
 
 
-def _operations(before, after, path):
+def operations_between(before, after, path):
     """Yield an operation for each field that differs."""
     for key in {**before, **after}:
         old, new = before.get(key), after.get(key)
         if isinstance(new, dict) and (isinstance(old, dict) or key in ("labels", "annotations")):
-            yield from _operations(old or {}, new, (*path, key))
+            yield from operations_between(old or {}, new, (*path, key))
         elif old != new:
             yield {"path": pointer((*path, key)), **({"op": "remove"} if new is None else {"op": "add", "value": new})}
 
 
-def _add_slot(options, slot, action, live):
+def add_slot(options, slot, action, live):
     if action == "remove" and not slot.required:
         options["remove"].append(pointer(slot.place))
         return slot.place, lambda found: found is None
@@ -244,7 +244,7 @@ def _add_slot(options, slot, action, live):
     return slot.path, lambda found: found == (slot.value(text) if isinstance(slot.path[-1], str) else slot.path[-1][1])
 
 
-def _add_oddity(options, oddity):
+def add_oddity(options, oddity):
     if oddity.value is not None:
         write(options["definition"], oddity.place, oddity.value)
     options["merge"] += [{"path": pointer(oddity.place) + rest, **more} for rest, more in oddity.merge.items()]

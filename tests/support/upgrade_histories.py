@@ -51,7 +51,7 @@ def definition_of(path, value):
     return value
 
 
-def _patchable(obj):
+def patchable(obj):
     return {
         path: value
         for path, value in fields(obj)
@@ -61,9 +61,9 @@ def _patchable(obj):
     }
 
 
-def _draw_patch(chance, old, new):
+def draw_patch(chance, old, new):
     """Half of the patches are hotfixes, which do early what the next release does."""
-    before, after = _patchable(old), _patchable(new)
+    before, after = patchable(old), patchable(new)
     changed = [path for path in before if before[path] != after.get(path)]
     path = chance.choice(changed if changed and chance.random() < 0.6 else list(before))
     if path not in after or chance.random() < 0.2:
@@ -84,7 +84,7 @@ def check(cluster, namespace, seed, pairs):
         obj["metadata"].update({} if obj["kind"] == "ClusterRole" else {"namespace": namespace})
     history = History(cluster, namespace, old, way)
     try:
-        patches = dict(zip("abc", dict(_draw_patch(chance, old, new) for _patch in "abc").values(), strict=False))
+        patches = dict(zip("abc", dict(draw_patch(chance, old, new) for _patch in "abc").values(), strict=False))
         for name, options in patches.items():
             history.patch(name, options, enforce=chance.random() < 0.5, may_refuse=_IS_REFUSED)
         history.log.append("upgrade")

@@ -8,12 +8,14 @@ from dataclasses import replace
 
 from ...module_utils._errors import NotServed, PatchworkError
 from ...module_utils._fields.document import Document
-from ...module_utils._fields.schema import UnknownField
-from ...module_utils._fields.selectors import field_terms, label_terms
+from ...module_utils._fields.paths import Path
+from ...module_utils._fields.schema import Schema, UnknownField
+from ...module_utils._fields.values import Object
 from ...module_utils._kube.kind_names import KindName
 from ...module_utils._patch.model import intent, other_tools, workloads
 from ...module_utils._patch.model.definition import edits_of
 from ...module_utils._patch.model.intent import Patch
+from ...module_utils._patch.model.operations import Operation
 from ...module_utils._patch.read_spec import contradiction
 from ...module_utils._patch.spec import TargetSpec
 from ...module_utils._sets.documents import SetDocument, SetFault
@@ -39,10 +41,6 @@ class Fitting:
                 kinds.find(KindName.of(target.kind_option, name.api_version)),
             ):
                 raise contradiction("kind", target.kind_option, target.kind)
-        with self._checking("label_selectors"):
-            list(label_terms(target.selection.labels or ""))
-        with self._checking("field_selectors"):
-            list(field_terms(target.selection.fields or ""))
         with self._checking("namespace_selectors"):
             target.selection.scoped(not self.kind or self.kind.is_namespaced, "")
 
@@ -95,6 +93,8 @@ class Fitting:
         for option, at, pointer in pointers:
             with self._checking(option, at):
                 version.schema.check_pointer(patch.outside_texts(pointer))
+                if option == "json_patch" and patch.operations[at].op in ("add", "replace"):
+                    version.schema.check(_as_definition(patch.operations[at], version.schema))
 
     def _converted(self, patch: Patch, api_version: str) -> Patch:
         from ...module_utils._convert.kinds import convert  # Few runs need it, and each would pay for the import.
@@ -124,3 +124,14 @@ class Fitting:
         may_be_new = isinstance(error, UnknownField) and self.version(None).schema.is_built_in
         advice = f" If it is newer than Kubernetes {release()}, give the server's OpenAPI document among the CRDs."
         self.faults.append(self._origin.error(error.msg + advice * (may_be_new and "Did you" not in error.msg), *place))
+
+
+def _as_definition(operation: Operation, schema: Schema) -> Object:
+    """Return the operation's value at its place in an otherwise empty object, where a schema can check it."""
+    path: Path = ()
+    for token in operation.path.tokens:
+        path = (*path, 0 if schema.type_at(path) == "array" else token)
+    value = operation.value
+    for step in reversed(path):
+        value = [value] if step == 0 else {step: value}
+    return intent.clean(value)[0]

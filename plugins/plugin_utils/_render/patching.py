@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...module_utils._errors import PatchworkError, abbreviate
 from ...module_utils._fields.document import Document
-from ...module_utils._fields.paths import texts_on
+from ...module_utils._fields.paths import Path, leaves, texts_on
 from ...module_utils._fields.pointer import is_container_list, is_image
 from ...module_utils._fields.rendering import render
 from ...module_utils._fields.values import ABSENT, Object, same
@@ -21,7 +21,7 @@ from ...module_utils._patch.model.intent import Patch
 from ...module_utils._patch.model.live import Live
 from ...module_utils._patch.model.record import Record
 from ...module_utils._patch.model.steps import Step
-from ...module_utils._patch.plan import dropped, warnings
+from ...module_utils._patch.plan import dropped, preview, warnings
 from ...module_utils._patch.plan.draft import Draft, RetryHints
 from . import stored
 from .kinds import Version
@@ -44,6 +44,7 @@ class Target:
         self.label = f"{manifest.kind} " + f"{namespace}/{manifest.name}".lstrip("/")
         self.stored = self._owners = self._as_stored(manifest.obj)
         self._records: dict[str, Record] = {}
+        self._patches: list[Patch] = []
 
     def why_inactive(self, patch: Patch) -> str:
         """Judge the patch's conditions on the manifest as its owner wrote it."""
@@ -54,6 +55,7 @@ class Target:
 
     def apply(self, patch: Patch) -> bool:
         """Put the patch on the manifest, and say whether that has changed what a server would store."""
+        self._refuse_contradictions(patch)
         live, before = self.live(), self.stored
         draft, changed, reply = self._rehearsed(
             live, replace(patch, images=replace(patch.images, spared=self._images_set))
@@ -65,6 +67,7 @@ class Target:
         if not same(changed, self.manifest.obj):
             self.manifest.replace(changed)
         self._records[patch.name] = Record(self.manifest.api_version, len(self._records), tuple(steps))
+        self._patches.append(patch)
         self.stored = reply.root
         return not same(before, self.stored)
 
@@ -78,8 +81,13 @@ class Target:
             return status.INTACT, ""
         names = list(self._records)
         later = " or ".join(names[names.index(patch.name) + 1 :])
-        fields = abbreviate(map(render, lost), 3)
-        return status.FAILED, f"The patch {later} wants something else in {fields}. Keep that in only one of them."
+        return status.FAILED, _contradiction(later, lost)
+
+    def _refuse_contradictions(self, patch: Patch) -> None:
+        """Refuse what a set refuses on a cluster, where each run would write both patches in turn."""
+        for other in (each for each in self._patches if any(map(each.field_names.overlaps, patch.field_names))):
+            if paths := preview.contradictions(self._owners, (other, patch), self._version.schema):
+                raise PatchworkError(_contradiction(other.name, paths))
 
     @property
     def _images_set(self) -> frozenset[str]:
@@ -132,11 +140,17 @@ class Target:
             )
 
 
+def _contradiction(other: str, paths: list[Path]) -> str:
+    fields = abbreviate(map(render, leaves(paths)), 3)
+    return f"The patch {other} wants something else in {fields}. Keep that in only one of them."
+
+
 def _as_stored(edits: list[Edit], reply: Document) -> Iterator[Edit]:
+    """Yield the edits with the values that a server would store, by which their status is judged."""
     for edit in edits:
         if not isinstance(edit, Ensure):
-            is_kept = isinstance(edit, SetField) or all(isinstance(step, str) for step in edit.path[-1:])
-            yield replace(edit, value=reply.get(edit.path)) if is_kept else edit
+            has_default = isinstance(edit, SetField) or isinstance(edit.path[-1], str)
+            yield replace(edit, value=reply.get(edit.path)) if has_default else edit
         elif reply.get(edit.path) is not ABSENT:
             yield edit
 

@@ -6,15 +6,17 @@ A patch is written for a stored object, which has no nulls, has its defaults, an
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...module_utils._fields.content import annotations_of, content, with_annotations
 from ...module_utils._fields.document import Document, get
 from ...module_utils._fields.paths import Path
+from ...module_utils._fields.pointer import CONTAINER_LISTS
 from ...module_utils._fields.rendering import spelled
 from ...module_utils._fields.schema import Schema
 from ...module_utils._fields.values import ABSENT, Object, is_scalar, same
+from ...module_utils._patch.model.images import POD_SPECS
 from ...module_utils._redact import is_secret
 from .manifests import namespace_labels
 
@@ -40,6 +42,9 @@ def as_stored(manifest: Object, schema: Schema, namespace: str) -> Object:
     for path, value in defaults.items():
         if values.get(path) in (ABSENT, "") and values.can_hold(path):
             values.set(path, value)
+    for path, container in _containers(values, obj):
+        if isinstance(container.get("image"), str) and not container.get("imagePullPolicy"):
+            values.set((*path, "imagePullPolicy"), _pull_policy(container["image"]))
     if is_secret(obj) and isinstance(obj.get("stringData"), dict):
         for key, value in obj["stringData"].items():
             values.set(("data", key), base64.b64encode(spelled(value).encode(errors="replace")).decode())
@@ -62,6 +67,7 @@ def with_change(manifest: Object, before: Object, after: Document, named: Iterab
                 values.set(("stringData", key), ABSENT)
     if (manifest["apiVersion"], manifest["kind"]) == ("v1", "Service"):
         _drop_fields_of_old_type(values, before, after.root)
+    _keep_pull_policies(values, after, manifest)
     changed: Object = values.root
     return changed
 
@@ -110,10 +116,32 @@ def _carried_items(given: list[Any], before: list[Any], after: list[Any]) -> lis
     for item in after:
         at = kept.get(id(item))
         if at is None and isinstance(item, dict):
-            at = next((at for at in edited if before[at].get("name") == item.get("name")), None)
+            at = next((at for at in edited if before[at].get("name") in (item.get("name"), None)), None)
             edited = [other for other in edited if other != at]
         items.append(item if at is None else _carried(given[at], before[at], item))
     return items
+
+
+def _containers(values: Document, obj: Object) -> Iterator[tuple[Path, Object]]:
+    pod_spec = POD_SPECS.get(f"{obj['apiVersion'].rpartition('/')[0]}/{obj['kind']}".lstrip("/"), ())
+    for field in CONTAINER_LISTS if pod_spec else ():
+        for at, container in enumerate(values.items_at((*pod_spec, field)).values):
+            yield (*pod_spec, field, at), _as_map(container)
+
+
+def _pull_policy(image: str) -> str:
+    """Return the server's default, which is to pull the tag `latest` every time."""
+    name, _at, digest = image.partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2]
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
+
+
+def _keep_pull_policies(values: Document, after: Document, manifest: Object) -> None:
+    """A stored container keeps its policy when its image changes, so write one that the new image would not get."""
+    for path, container in _containers(after, manifest):
+        policy, image = container.get("imagePullPolicy"), container.get("image")
+        if policy and isinstance(image, str) and policy != _pull_policy(image):
+            values.set((*path, "imagePullPolicy"), policy)
 
 
 def _drop_fields_of_old_type(values: Document, before: Object, after: Object) -> None:
