@@ -67,7 +67,8 @@ def main():
     os.environ["KUBECONFIG"] = "/nonexistent/kubeconfig"
     warnings.simplefilter("ignore", HypothesisDeprecationWarning)  # It takes other threads' use of random for its own.
     exit_on_signals()
-    with ControlPlane() as cluster, ControlPlane(dra=False, controllers=policy_sweep.CONTROLLERS) as with_controllers:
+    second = ControlPlane(dra=False, controllers=policy_sweep.CONTROLLERS)
+    with ControlPlane() as cluster, second if "policies" in names else contextlib.nullcontext() as with_controllers:
         cluster.api.define(GADGETS)
         deadline = time.monotonic() + options.minutes * 60
 

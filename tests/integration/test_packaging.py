@@ -14,7 +14,7 @@ from tests.support.collection import ROOT, environment
 from tests.support.playbooks import examples, run_tasks
 
 SHIPPED = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "requirements.txt"}
-SHIPPED |= {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles"}
+SHIPPED |= {"awx", "docs", "examples", "helm", "meta", "playbooks", "plugins", "roles"}
 # These take minutes together, and ruff, ansible-lint and the run on Python 3.9 cover much of the same.
 SLOW_SANITY_TESTS = ("import", "pep8", "pylint", "yamllint")
 # ansible-test downloads a script that puts pip into its environments. Given this one, it needs only the package index.

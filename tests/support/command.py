@@ -44,7 +44,7 @@ def patchwork(*arguments, stdin=""):
 
 def in_a_process(*arguments, stdin=(), **variables):
     """`stdin` is a list of objects, and `variables` are for the environment."""
-    command = [sys.executable, "-c", f"import sys, {main.__module__} as it; sys.exit(it.main())", *map(str, arguments)]
+    command = [sys.executable, "-c", f"import {main.__module__} as it; it.run()", *map(str, arguments)]
     done = subprocess.run(
         command, input=as_yaml(*stdin), env=environment(PYTHONPATH=ROOT, **variables), capture_output=True, text=True
     )

@@ -1,6 +1,7 @@
 """Random sets: to render a manifest and create it must give the same object as to create it and run the set."""
 
 import copy
+import itertools
 import json
 import random
 import re
@@ -20,6 +21,8 @@ from tests.support.tasks import run_task
 
 # A create may give these fields any value, and an update may not change them.
 _ONLY_ON_CREATE = re.compile(r"field is immutable|cannot change roleRef|may not change once set")
+# Histories that run at once need different ones, from those that the server allocates last.
+_NODE_PORTS = itertools.cycle(range(30003, 30085))
 
 
 def _awkward(chance, namespace):
@@ -27,7 +30,7 @@ def _awkward(chance, namespace):
     kind = chance.choice(list(history_cases.MANIFESTS))
     obj = history_cases.MANIFESTS[kind](namespace, namespace)
     if kind == "Service":
-        obj["spec"]["ports"][0]["nodePort"] = chance.randrange(30003, 30085)  # The server allocates others first.
+        obj["spec"]["ports"][0]["nodePort"] = next(_NODE_PORTS)
     choices, patches = [each for each in history_cases.CHOICES[kind] if isinstance(each, (Slot, Oddity))], []
     for _patch in range(chance.randint(1, 3)):
         options, places = {"definition": {}, "merge": [], "remove": []}, []

@@ -35,6 +35,7 @@ class UnknownField(PatchworkError):
 class Schema:
     def __init__(self, schemas: Object, root: Object) -> None:
         self._schemas, self._root = schemas, root
+        self._nodes: dict[tuple[str | None, ...], Object] = {(): root}
 
     @classmethod
     def find(cls, document: Object, group: str, version: str, kind: str) -> Schema | None:
@@ -156,16 +157,16 @@ class Schema:
         return list(node.get("properties", {}))
 
     def _node(self, path: Path) -> Object:
-        node = self._root
-        for segment in path:
-            if isinstance(segment, str):
-                child = node.get("properties", {}).get(segment, node.get("additionalProperties"))
-            else:
-                child = node.get("items")
+        key = tuple(segment if isinstance(segment, str) else None for segment in path)
+        if key not in self._nodes:
+            parent, name = self._node(path[:-1]), key[-1]
+            fields = parent.get("properties") or {}
+            child = parent.get("items") if name is None else fields.get(name, parent.get("additionalProperties"))
             node = child if isinstance(child, dict) else {}
-            if reference := node.get("$ref") or node.get("allOf", [{}])[0].get("$ref"):
+            if reference := node.get("$ref") or (node.get("allOf") or [{}])[0].get("$ref"):
                 node = {**self._schemas.get(reference.rpartition("/")[2], {}), **node}
-        return node
+            self._nodes[key] = node
+        return self._nodes[key]
 
 
 def _suggest(name: str, known: list[str]) -> str:

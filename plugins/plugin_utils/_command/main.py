@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import functools
+import gc
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...module_utils._collector import collector_paused
 from ...module_utils._errors import PatchworkError
 from .arguments import parser
 
@@ -28,8 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     warn = functools.cache(functools.partial(_say, "warning"))  # Each is said once.
     try:
-        with collector_paused():
-            outcome = {"render": _render, "check": _check, "schema": _schema}[options.verb](options, warn)
+        outcome = {"render": _render, "check": _check, "schema": _schema}[options.verb](options, warn)
     except PatchworkError as error:
         outcome = Outcome(UNREADABLE, errors=[error.msg])
     except KeyboardInterrupt:
@@ -46,6 +45,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _say("error", f"Cannot write the output: {error.strerror}.")
         return UNREADABLE
     return outcome.code
+
+
+def run() -> None:
+    """Start the installed command. Its process is short, so a search for garbage would only cost time, also at exit."""
+    gc.disable()
+    code = main()
+    gc.freeze()
+    raise SystemExit(code)
 
 
 def _say(level: str, message: str) -> None:

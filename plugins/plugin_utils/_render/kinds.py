@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...module_utils._errors import PatchworkError
 from ...module_utils._fields.schema import Schema
@@ -87,9 +87,11 @@ class Kinds:
     def find(self, name: KindName) -> Kind | None:
         """Return the kind that a patch names, or None for a custom kind that nothing at hand has."""
         group = name.group or (name.api_version.rpartition("/")[0] if name.api_version else None)
-        is_first = any(it.answers_to(name.spellings[0]) for it in self._built_in if it.group in _FIRST_GROUPS)
-        while self._unread and not (is_first and group in (None, *_FIRST_GROUPS)):
-            self._define(self._unread.pop(0))
+        if not any(
+            it.answers_to(name.spellings[0]) and it.group in _FIRST_GROUPS and group in (None, it.group)
+            for it in self._built_in
+        ):
+            self._read_definitions(name.spellings)
         kinds = [kind for kind in self._kinds.values() if group in (None, kind.group)]
         for spelling in name.spellings:
             found = [kind for kind in kinds if kind.answers_to(spelling)]
@@ -102,6 +104,13 @@ class Kinds:
             _refuse_near(name, self._built_in)
         return None
 
+    def _read_definitions(self, spellings: list[str]) -> None:
+        """Read those that may be of this kind, as their text has its name."""
+        word = re.compile(rf"\b(?:{'|'.join(map(re.escape, spellings))})\b", re.IGNORECASE)
+        for crd in [crd for crd in self._unread if word.search(crd.part.text)]:
+            self._unread.remove(crd)
+            self._define(crd)
+
     def _define(self, crd: Manifest) -> None:
         try:
             spec, names = crd.obj["spec"], crd.obj["spec"]["names"]
@@ -111,7 +120,9 @@ class Kinds:
             for version in spec.get("versions") or ():
                 if root := (version.get("schema") or {}).get("openAPIV3Schema"):
                     has_status = "status" in (version.get("subresources") or ())
-                    kind.versions[_api_version(kind.group, version["name"])] = Version(_custom_schema(root), has_status)
+                    kind.versions[_api_version(kind.group, version["name"])] = Version(
+                        _custom_schema(_without_nulls(root)), has_status
+                    )
         except (KeyError, TypeError, AttributeError):
             raise crd.part.error(
                 "This CustomResourceDefinition lacks its group, names or versions. Give it whole, as kubectl takes it."
@@ -134,6 +145,10 @@ def _table() -> Object:
 
 def _custom_schema(root: Object) -> Schema:
     return Schema(_table()["schemas"], {**root, "properties": {**(root.get("properties") or {}), **_OF_EVERY_OBJECT}})
+
+
+def _without_nulls(node: Any) -> Any:
+    return {key: _without_nulls(it) for key, it in node.items() if it is not None} if isinstance(node, dict) else node
 
 
 def _api_version(group: str, version: str) -> str:

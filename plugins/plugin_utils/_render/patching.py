@@ -23,6 +23,7 @@ from ...module_utils._patch.model.record import Record
 from ...module_utils._patch.model.steps import Step
 from ...module_utils._patch.plan import dropped, preview, warnings
 from ...module_utils._patch.plan.draft import Draft, RetryHints
+from ...module_utils._redact import is_secret
 from . import stored
 from .kinds import Version
 from .manifests import Manifest
@@ -42,6 +43,12 @@ class Target:
     def __init__(self, manifest: Manifest, version: Version, namespace: str, settings: Settings) -> None:
         self.manifest, self.namespace, self._version, self._settings = manifest, namespace, version, settings
         self.label = f"{manifest.kind} " + f"{namespace}/{manifest.name}".lstrip("/")
+        if path := stored.misshapen(manifest.obj, version.schema):
+            # In a Secret, a key can be a mistyped value.
+            place = render(path[:1] if is_secret(manifest.obj) else path)
+            raise manifest.part.error(
+                f"{self.label} has the wrong type in {place}, so no server would take it. Correct it."
+            )
         self.stored = self._owners = self._as_stored(manifest.obj)
         self._records: dict[str, Record] = {}
         self._patches: list[Patch] = []

@@ -166,8 +166,9 @@ class _Renderer:
     def _missing(self, fitting: Fitting, document: SetDocument) -> Finding:
         selection, kind = fitting.target.selection, fitting.kind.kind if fitting.kind else fitting.target.kind
         namespace = selection.scoped(not fitting.kind or fitting.kind.is_namespaced, self._settings.namespace).namespace
-        what = selection.name if selection.is_one_object else f"that matches {selection}"
-        problem = f"{document.origin.at()}: The input has no {kind} {what}{f' in {namespace}' if namespace else ''}."
+        what = f" {selection.name}" if selection.is_one_object else f" that matches {selection}"
+        what *= bool(selection.name or selection.has_selector)
+        problem = f"{document.origin.at()}: The input has no {kind}{what}{f' in {namespace}' if namespace else ''}."
         if self._may_miss(document):
             return Finding(status.INTACT, problem)
         if fitting.kind and (names := self._targets.names(fitting.kind)):

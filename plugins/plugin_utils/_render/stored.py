@@ -29,6 +29,18 @@ _OF_LOAD_BALANCERS = ("allocateLoadBalancerNodePorts", "loadBalancerClass", "hea
 _OF_ADDRESSES = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
 
 
+def misshapen(value: Any, schema: Schema, path: Path = ()) -> Path | None:
+    """Return the first place that has a map, a list or a single value where another of the three belongs."""
+    found, wanted = (
+        "object" if isinstance(value, dict) else "array" if isinstance(value, list) else "",
+        schema.type_at(path),
+    )
+    if value is not None and wanted and found != wanted * (wanted in ("object", "array")):
+        return path
+    children = () if is_scalar(value) else value.items() if isinstance(value, dict) else enumerate(value)
+    return next(filter(None, (misshapen(child, schema, (*path, step)) for step, child in children)), None)
+
+
 def as_stored(manifest: Object, schema: Schema, namespace: str) -> Object:
     obj = _with_defaults({**manifest, "metadata": manifest.get("metadata") or {}}, (), schema, is_in_atomic=False)
     if isinstance(annotations_of(obj), dict):

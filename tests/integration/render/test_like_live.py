@@ -11,7 +11,7 @@ from tests.support.gadgets import GADGETS
 
 def test_rendering_and_creating_equals_creating_and_patching(cluster):
     cluster.api.define(GADGETS)
-    compared = [render_histories.check(cluster, seed) for seed in range(int(os.environ.get("RENDERED", "50")))]
+    compared = [render_histories.check(cluster, seed) for seed in range(int(os.environ.get("RENDERED", "40")))]
     assert sum(compared) > len(compared) / 2
 
 

@@ -84,6 +84,7 @@ SECRET = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n"
         (SECRET + "  a: *hunter2\n", "at line 18"),
         (SECRET + "  a: hunter2\x01\n", "control character at line 18"),
         (SECRET + "  hunter2: a\n  hunter2: b\n", "at line 19"),
+        (SECRET + "  hunter2: [a]\n", "line 14: Secret s has the wrong type in /stringData,"),
         (SECRET + "  a: {{ hunter2 }}\n", "at line 18"),
         ('---\n{"kind": "Secret",\n"data": {"a": "hunter2"\n', "not valid YAML at line 16"),
         ("---\n# Pulled\nhunter2\n", "line 15: This document lacks apiVersion or kind"),
@@ -96,7 +97,7 @@ SECRET = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n"
             "aliases",
         ),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_unreadable_input_gets_its_line_and_shows_no_value(render, text, said):
     done = render(SETTINGS + text, level=LEVEL, s={"kind": "Secret", "name": "s", "definition": objects.labels(a="b")})
