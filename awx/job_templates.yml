@@ -175,6 +175,19 @@ job_templates:
             question_description: Why the patch is there. Anyone who may read the object can see it.
             type: text
             required: false
+          - &only_while
+            variable: only_while
+            question_name: Only while
+            question_description: >-
+              A YAML list of conditions on what the owner asks for, like [{path: /metadata/labels/version, value: "1.4"}]
+            type: textarea
+            required: false
+          - &expires
+            variable: expires
+            question_name: Expires
+            question_description: A date, like 2027-03-01. From that day on, a job undoes the patch.
+            type: text
+            required: false
           - variable: wait
             question_name: Wait
             question_description: Wait for the rollout.
@@ -242,6 +255,8 @@ job_templates:
           - *force_from
           - *enforce
           - *reason
+          - *only_while
+          - *expires
 
   - name: Patch a device pool
     description: Taint devices or edit ResourceSlices, or undo a patch.
@@ -298,6 +313,8 @@ job_templates:
           - *force_from
           - *enforce
           - *reason
+          - *only_while
+          - *expires
 
   - name: Report on device pools
     description: Count the free devices of each pool, and explain the pending claims.
@@ -403,6 +420,16 @@ job_templates:
           - variable: src
             question_name: Folder
             question_description: The set's folder, from the root of the project.
+            type: text
+            required: false
+          - variable: overlays
+            question_name: Overlays
+            question_description: Folders to lay over the set, one on each line, from the root of the project.
+            type: textarea
+            required: false
+          - variable: overlay_root
+            question_name: Overlay root
+            question_description: A folder whose folders are named after contexts. Each is that cluster's overlay.
             type: text
             required: false
           - variable: state

@@ -67,11 +67,9 @@
             aggregate: false
 
         - name: Write the page
-          ansible.builtin.copy:
+          patchwork.kube._write_page:
             content: "{{ pool_report_status | patchwork.kube.pool_page(pool_report_options, pool_report_claims) }}"
             dest: "{{ pool_report_options.report_path }}"
-            mode: "0644"
-          diff: false
           when: pool_report_options.report_path is defined
 
         - name: Fail for the clusters that were not read

@@ -18,7 +18,9 @@ ENDS = {
 TOOLS = (
     "ansible-runner",
     "cel-expr-python",
+    "hatchling",
     "hypothesis",
+    "jsonschema",
     "py-rattler",
     "pytest",
     "pytest-xdist",
@@ -33,7 +35,7 @@ def run_suite(end, arguments):
     pins = [
         line for line in (ROOT / "requirements/dev.txt").read_text().splitlines() if re.split("==", line)[0] in TOOLS
     ]
-    subprocess.run(["uv", "venv", "--quiet", "--clear", "--python", python, venv], check=True)
+    subprocess.run(["uv", "venv", "--quiet", "--clear", "--seed", "--python", python, venv], check=True)
     install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", venv]
     subprocess.run([*install, "--requirement", ROOT / "requirements.txt", *packages, *pins], check=True)
     installed = subprocess.run(

@@ -1,4 +1,4 @@
-"""Run random histories with fresh seeds for some minutes. `make soak` calls this, and docs/architecture.md says how."""
+"""Run random histories with fresh seeds for some minutes. `make soak` calls this, and docs/testing.md says how."""
 
 import argparse
 import contextlib

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -32,5 +33,6 @@ def _replace(page: Path, content: str) -> None:
     with tempfile.TemporaryDirectory(dir=page.parent, prefix=".") as folder:
         draft = Path(folder, page.name)
         draft.write_text(content, encoding="utf-8", errors="replace")
-        draft.chmod(0o644)
+        if page.exists():
+            shutil.copymode(page, draft)
         os.replace(draft, page)

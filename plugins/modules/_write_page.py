@@ -17,7 +17,7 @@ options:
     type: str
     required: true
   dest:
-    description: The file, which is replaced whole, and which anyone may read.
+    description: The file, which is replaced whole. It keeps its mode, and a new one follows the umask.
     type: path
     required: true
 """

@@ -5,6 +5,9 @@ import sys
 
 from tests.support.control_plane import exit_on_signals
 
+PATCHING = ["tasks", "fleet", "changes", "images", "planning", "policies", "sets", "render"]
+DEVICES = ["pools", "claims", "fit"]
+
 exit_on_signals()
-for name in sys.argv[1:] or ["tasks", "fleet", "changes", "planning", "policies", "sets", "pools", "claims", "fit"]:
+for name in sys.argv[1:] or [*PATCHING, *DEVICES]:
     importlib.import_module(f"tests.bench.{name}").main()

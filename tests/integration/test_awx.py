@@ -153,6 +153,8 @@ def test_a_daemon_set_is_previewed_patched_and_restored(launch, api, namespace):
         "env": 'PORT: "8080"\r\nTEXT: "{{ 7 * 7 }}"\r\n',
         "tolerations": '[{"key": "gpu", "operator": "Exists"}]',
         "force_conflicts": "true",
+        "only_while": '- path: /spec/template/spec/containers/name=agent/image\r\n  value: "agent:1"\r\n',
+        "expires": "2099-03-01",
     }
     preview = launch("daemon_set", check=True, **target, **answers)
     assert preview.changed
@@ -164,7 +166,8 @@ def test_a_daemon_set_is_previewed_patched_and_restored(launch, api, namespace):
     assert pod["containers"][0]["env"] == [{"name": "PORT", "value": "8080"}, {"name": "TEXT", "value": "{{ 7 * 7 }}"}]
     assert (pod["containers"][0]["image"], len(pod["tolerations"])) == ("agent:2", 2)
     assert pod["containers"][0]["args"] == ["--v=4", "--gates=A=true,B=true"]
-    assert record(api.get(original), "tune")["reason"] == "{{ 7 * 7 }}"
+    kept = record(api.get(original), "tune")
+    assert (kept["reason"], kept["expires"], len(kept["onlyWhile"])) == ("{{ 7 * 7 }}", "2099-03-01", 1)
 
     assert launch("daemon_set", blank=..., state="absent", **target).changed
     assert settled(api.get(original)) == settled(original)
@@ -214,7 +217,11 @@ def test_the_scheduled_check_fails_on_drift_and_a_kubeconfig_reaches_several_con
         tmp_path / "fleet", {"a": cluster.config(), "b": cluster.config({"token": cluster.tokens["user"]})}
     )
 
-    checked = launch("patch_set", check=schedule["job_type"] == "check", fails=True, **schedule["extra_data"])
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/pod-security.yml").write_text("state: absent")
+    answers = {**schedule["extra_data"], "overlays": f"{tmp_path}/lab\r\n"}
+
+    checked = launch("patch_set", check=schedule["job_type"] == "check", fails=True, **answers)
     listed = launch("patch_report", kubeconfig=fleet, contexts="a\r\nb\r\n", fails=True)
 
     assert [api.get(obj) for obj in add_ons] == add_ons
@@ -222,7 +229,7 @@ def test_the_scheduled_check_fails_on_drift_and_a_kubeconfig_reaches_several_con
         api.delete(obj)
     summary = checked.artifacts["patch_summary"]
     assert (summary["drifted"], summary["failed"]) == ([cluster.url], [])
-    assert [patch["status"] for patch in summary["clusters"][0]["patches"]] == ["missing"] * 4
+    assert [patch["status"] for patch in summary["clusters"][0]["patches"]] == ["missing"] * 3
     rows = listed.artifacts["patch_summary"]["clusters"]
     assert [(row["name"], row["state"] == "not read") for row in rows] == [("a", False), ("b", True)]
 

@@ -8,21 +8,20 @@ import threading
 import pytest
 import yaml
 
-from tests.support import dra, objects
+from plugins.module_utils._tasks.k8s_ssa_patch import TASK
+from tests.support import objects
 from tests.support.add_ons import COREFILE, KUBE_PROXY
 from tests.support.collection import ROOT
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import state
 from tests.support.playbooks import examples
+from tests.support.tasks import run_task
 
 
 @pytest.fixture(scope="module")
 def cluster():
     """Of its own, because an example undoes every patch on the cluster."""
     with ControlPlane() as started:
-        driver, partition = "gpu.nvidia.com", dra.device("gpu-0-mig", {"model": "mig"})
-        whole_gpus = dra.device_class(driver, f"device.attributes['{driver}'].model != 'mig'")
-        dra.load(started, dra.resource_slice("node-a", [*dra.gpus(8), partition], driver=driver), whole_gpus)
         node = objects.node("node-a")
         node["metadata"]["labels"]["nvidia.com/gpu.present"] = "true"
         started.api.create(node)
@@ -77,11 +76,17 @@ def module_examples(name):
     return importlib.import_module(f"plugins.modules.{name}").EXAMPLES
 
 
-def test_the_readme(api, play, add_ons):
-    ran = play("".join(examples("README.md")))
-    assert [entry["result"].get("changed") for entry in ran.results] == [True, True, False]
-    assert ran.results[-1]["result"]["msg"] == "8 GPUs are free"
-    assert [state(api.get(obj)) for obj in add_ons] == list(map(state, add_ons))
+def test_the_readme(cluster, api, play):
+    """The table below the hotfix has the chart's images in order, each with the one that runs."""
+    rows = re.findall(r"^\| `(vendor/.*)` \| `(.*)` \|$", (ROOT / "README.md").read_text(), re.MULTILINE)
+    first, *upgrades = (objects.workload("kube-system", image=asked) for asked, _running in rows)
+    api.apply(first, "helm")
+    play("".join(examples("README.md")))
+    stored = [api.get(first), *(api.apply(upgrade, "helm") for upgrade in upgrades)]
+    run_task(TASK, cluster, patch_name="hotfix", state="absent", **objects.target(first))
+    api.delete(first)
+    assert [objects.app_of(each)["image"] for each in stored] == [running for _asked, running in rows]
+    assert len(rows) == 3
 
 
 def test_the_modules(api, play, log_agent, metrics_server, add_ons):

@@ -64,25 +64,21 @@ def test_the_archive_holds_only_what_users_need(archive):
     assert [name for name in names if "__pycache__" in name] == []
 
 
-@pytest.mark.parametrize("source", ["archive", "git", "README"])
+@pytest.mark.parametrize("source", ["archive", "git"])
 def test_an_installed_collection_patches_an_object(request, cluster, api, namespace, tmp_path, source):
     where = {"ANSIBLE_COLLECTIONS_PATH": tmp_path / "installed"}
-    if source == "README":
-        (line,) = [
-            line for block in examples("README.md", "sh") for line in block.splitlines() if "ansible-galaxy" in line
-        ]
+    if source == "git":
+        (line,) = re.findall("ansible-galaxy .*", "".join(examples("docs/installing.md", "sh")))
         run("sh", "-c", line, cwd=request.getfixturevalue("clone"), **where)
     else:
-        origin = (
-            request.getfixturevalue("archive")
-            if source == "archive"
-            else f"git+file://{request.getfixturevalue('clone')}"
-        )
-        run("ansible-galaxy", "collection", "install", origin, **where)
+        run("ansible-galaxy", "collection", "install", request.getfixturevalue("archive"), **where)
     settings = api.create(objects.simple("ConfigMap", namespace))
     options = {"patch_name": "p", **objects.target(settings), "definition": {"data": {"from": source}}}
     run_tasks(tmp_path, [{"patchwork.kube.k8s_ssa_patch": options}], env={"KUBECONFIG": cluster.kubeconfig, **where})
     assert api.get(settings)["data"] == {"from": source}
+    # The run has kept its bytecode, which is no change to the collection.
+    assert list((tmp_path / "installed").rglob("patcher.*.pyc"))
+    run("ansible-galaxy", "collection", "verify", "--offline", "patchwork.kube", **where)
 
 
 @pytest.mark.tooling

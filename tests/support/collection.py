@@ -31,7 +31,8 @@ def collections_path():
 
 def environment(**extra):
     """No kubeconfig, credential or Ansible setting of the person who runs this gets through."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("K8S_", "KUBE", "ANSIBLE_"))}
+    dropped = ("K8S_", "KUBE", "ANSIBLE_", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return {
         **kept,
         "HOME": str(_home()),
