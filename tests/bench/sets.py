@@ -84,7 +84,7 @@ class Bench:
             command = ["ansible-playbook", f"patchwork.kube.{playbook}", "-e", given]
             contenders[playbook] = functools.partial(measure, self.cluster, command)
         alone, *costs = compare("The playbooks, with the set in sync", contenders).values()
-        for playbook, cost in zip(answers, costs):
+        for playbook, cost in zip(answers, costs, strict=True):
             verdict(f"times as long for {playbook}", cost.seconds / alone.seconds, at_most=1.5)
 
 

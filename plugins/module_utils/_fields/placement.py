@@ -37,11 +37,12 @@ def position_of(document: Document, path: Path) -> Position | None:
 
 def namesakes(items: Items, item: Any) -> int:
     """How many items are this one's flag, or have its name or key, whatever their values."""
-    name = _common_name(item)
-    return len(items.positions(_common_name, name)) if name else 0
+    name = item_name(item)
+    return len(items.positions(item_name, name)) if name else 0
 
 
-def _common_name(item: Any) -> str | None:
+def item_name(item: Any) -> str | None:
+    """Return the item's name, key or flag, if it has one."""
     name = item.get("name", item.get("key")) if isinstance(item, dict) else flags.flag_name(item)
     return name if isinstance(name, str) else None
 

@@ -34,6 +34,7 @@ def test_each_format_is_described_and_undone(api, unique, stored, undo, describe
     held_back = [{"certain": True, **entry} for entry in then["held_back"]]
     status = "outdated" if unique == "format-1" else "intact"
     assert now == {
+        "expires": None,
         **then,
         "held_back": held_back,
         "status": status,

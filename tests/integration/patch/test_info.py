@@ -22,7 +22,7 @@ def test_it_says_which_fields_of_a_patch_have_been_overwritten(api, namespace, d
     fields = ["/metadata/labels/team", f"{CONTAINER}/image"]
     whole = {"patch_name": "p", "subresource": None, "fields": fields, "overwritten": [], "intact": True}
     whole |= {"reason": None, "applied_by": "admin", "applied_at": ANY, "enforced": False, "held_back": []}
-    whole |= {"status": "intact", "msg": ""}
+    whole |= {"status": "intact", "msg": "", "expires": None}
     held_back = [{"field": fields[1], "value": "vendor/agent:1", "certain": True}]
     assert info(**target(daemon_set))["objects"][0]["patches"] == [{**whole, "held_back": held_back}]
     api.apply(workload(namespace, image="vendor/agent:2"), force=True)

@@ -156,7 +156,7 @@ REFUSALS = {
     "'.status.numberReady' is not a pointer": {"wait_field": {"path": ".status.numberReady"}},
     "Did you mean numberReady?": {"wait_field": {"path": "/status/numberRaedy"}},
     "'spec/template' is not a pointer": {"merge": ["spec/template"]},
-    "in the option remove: /metadata/labels/tier.": {"definition": OPERATIONS},
+    "Give the operations as json_patch instead": {"definition": OPERATIONS},
     "is a JSON Patch (RFC 6902)": {"definition": json.dumps(OPERATIONS[:1]), "kind": None},
     "A patch never deletes its target": {"definition": {"$patch": "delete"}},
     f"list what must go from {CONTAINER}/env in": {"definition": container(env=[{"$patch": "replace"}])},

@@ -55,13 +55,13 @@ REFUSALS = {
     "what identifies its item": {"remove": [f"{CONTAINER}/name"]},
     "both sets and removes /metadata/labels": {"remove": ["/metadata/labels"]},
     "where the definition has nothing": {"merge": MERGE_TOLERATIONS},
-    "which is a map. Leave by out": {"merge": [{"path": "/metadata/labels", "by": ["key"]}]},
+    "which is a map. Leave by and at out": {"merge": [{"path": "/metadata/labels", "by": ["key"]}]},
     "correct merge's by": {
         "definition": pod(tolerations=[toleration("a")]),
         "merge": [{"path": f"{POD}/tolerations", "by": ["name"]}],
     },
     "status subresource would discard metadata": {"subresource": "status"},
-    "need an undo record": {"subresource": "status", "remove": ["/status/numberReady"]},
+    "cannot hold the undo record that remove would need": {"subresource": "status", "remove": ["/status/numberReady"]},
     "must be True, False or Unknown": {"wait_condition": {"type": "Ready", "status": "Maybe"}},
     "cannot get resource": {"impersonate_user": "nobody"},
 }

@@ -386,3 +386,46 @@ def test_a_value_that_the_server_drops_in_an_undo_comes_back_with_the_patch_belo
         undo(before, name)
 
     assert values(api.get(before)) == values(before)
+
+
+TAINT = {"key": "first", "value": "ours", "effect": "NoSchedule"}
+# Each has an object, what one patch removes, and how a second adds an item that the server takes for the same.
+REPLACEMENTS = {
+    "a merged taint": (
+        objects.node,
+        "/spec/taints/0",
+        {"definition": {"spec": {"taints": [TAINT]}}, "merge": ["/spec/taints"]},
+    ),
+    "an appended taint": (
+        objects.node,
+        "/spec/taints/0",
+        {"json_patch": [{"op": "add", "path": "/spec/taints/-", "value": TAINT}]},
+    ),
+    "a port of the same name": (
+        lambda name: simple(
+            "Service", "default", name, spec={"ports": [{"name": "web", "port": 80}, {"name": "dns", "port": 53}]}
+        ),
+        "/spec/ports/port=80",
+        {"definition": {"spec": {"ports": [{"name": "web", "port": 81}]}}},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", REPLACEMENTS)
+def test_a_removed_item_comes_back_once_the_patch_that_replaced_it_is_undone(api, unique, force, undo, case):
+    manifest, pointer, replacement = REPLACEMENTS[case]
+    before = api.apply(manifest(unique))
+    force(before, name_of_patch="a", remove=[pointer])
+    replaced = force(before, name_of_patch="b", **replacement)["result"]
+
+    first = undo(before, "a")
+    rewritten = force(before, name_of_patch="b", reason="It is planned anew.", **replacement)
+    last = undo(before, "b")
+    api.delete(before)
+
+    assert first["result"]["spec"] == rewritten["result"]["spec"] == replaced["spec"]
+    assert (["so that comes back when b is undone" in each for each in first["warnings"]], last["warnings"]) == (
+        [True],
+        [],
+    )
+    assert state(last["result"]) == state(before)

@@ -13,7 +13,7 @@ from ..._fields.document import Document, get
 from ..._fields.flags import Flag
 from ..._fields.items import Items
 from ..._fields.paths import ItemSegment, Path
-from ..._fields.placement import new_index
+from ..._fields.placement import item_name, new_index
 from ..._fields.rendering import render
 from ..._fields.segments import Key, Value
 from ..._fields.shape import Form, Shape
@@ -138,7 +138,8 @@ def _kept(new: list[Any], blocks: list[tuple[Any, int, int, int, int]], start: i
 
 def _are_edited_in_place(old: list[Any], new: list[Any], positions: range, results: range) -> bool:
     items = [*(old[position] for position in positions), *(new[result] for result in results)]
-    return len(positions) == len(results) and all(isinstance(item, dict) for item in items)
+    names = list(map(item_name, items))
+    return names[: len(positions)] == names[len(positions) :] and all(isinstance(item, dict) for item in items)
 
 
 def _moves_an_item(edits: list[Edit]) -> bool:

@@ -285,6 +285,8 @@ def _after_refusal(hints: RetryHints, draft: Draft, error: ApiError) -> RetryHin
         return replace(hints, stored_as={**hints.stored_as, **stored_as})
     if not draft.gives_up_a_cause:
         return None
+    if refusals.has_duplicate(error) and not hints.keep_removals:
+        return replace(hints, keep_removals=True)
     if not hints.restore_dropped and Asks.NOTHING in draft.reverted.asks.values():
         return replace(hints, restore_dropped=True)
     if not hints.keep_structures and len(draft.live.records) > 1:

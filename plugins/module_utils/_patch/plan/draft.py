@@ -46,6 +46,7 @@ class RetryHints:
     stored_as: StoredItems = field(default_factory=dict)
     keep_structures: bool = False  # that another patch builds on
     keep_side_effects: bool = False
+    keep_removals: bool = False  # The server takes a removed item for a duplicate of one that a patch has added.
     restore_dropped: bool = False  # The object is invalid without a field that its owner no longer applies.
 
 
@@ -70,11 +71,11 @@ class Draft:
         self.reverted = remove_patch(self.unpatched, patch.name)
         if self.reverted.unknown:
             raise cannot_tell(self.reverted.unknown)
-        edits = self._wanted_edits(wanted, hints.stored_as)
+        edits = self._wanted_edits(wanted, hints)
         self._check_texts(edits)
         self._check_backup(edits)
         dropped.refuse_to_remake(dropped.dropped_containers(live.obj, self.old) if self.old else (), edits)
-        self.heirs = inheritance.heirs_of(live, patch.name, {edit.path for edit in edits}, hints.keep_structures)
+        self.heirs = self._heirs({edit.path for edit in edits}, hints)
         if self.heirs:
             self.unpatched = State.of(live)
             self.reverted = remove_patch(self.unpatched, patch.name, self.heirs)
@@ -97,6 +98,12 @@ class Draft:
         self.apply(self.planned, self._lasting_side_effects(hints.keep_side_effects), [])
         self.planned.keep_hidden_values()
 
+    def _heirs(self, still_named: Collection[Path], hints: RetryHints) -> inheritance.Heirs:
+        live, name = self.live, self.patch.name
+        of_items = inheritance.heirs_of(live, name, still_named, hints.keep_structures)
+        of_removals = inheritance.heirs_of_removals(live, name, still_named) if hints.keep_removals else {}
+        return {heir: [*of_items.get(heir, ()), *of_removals.get(heir, ())] for heir in {**of_items, **of_removals}}
+
     def _has_new_value_and_lost_one(self) -> bool:
         changes = [step for step in self.reverted.steps if isinstance(step, Changed)]
         has_lost_one = any(isinstance(step.edit, SideEffect) and step.was is not ABSENT for step in changes)
@@ -104,17 +111,17 @@ class Draft:
             isinstance(it.edit, SetField) and not it.edit.holds(self.planned.values) for it in changes
         )
 
-    def _wanted_edits(self, wanted: Wanted, stored_as: StoredItems) -> list[Edit]:
+    def _wanted_edits(self, wanted: Wanted, hints: RetryHints) -> list[Edit]:
         inherited = [edit for step in self.reverted.steps if (edit := step.edit).inherited and isinstance(edit, NAMED)]
         base = self.unpatched.copy() if inherited else self.unpatched
         apply_edits(base, inherited)
         of_others = (step.edit for kept in base.records.values() for step in kept.steps)
         # Of several copies the last goes first, and it is the last ones that seem removed already.
         edits = [*self._shared_removals(wanted), *without_positions(wanted(base.values), base.values, of_others)]
-        edits = [with_stored_items(edit, stored_as) for edit in edits]
+        edits = [with_stored_items(edit, hints.stored_as) for edit in edits]
         if not inherited or any(edit.inherited for edit in edits):
             return edits
-        return [*inheritance.still_used(inherited, edits, base.values), *edits]
+        return [*inheritance.still_used(inherited, edits, base.values, hints.keep_removals), *edits]
 
     def _shared_removals(self, wanted: Wanted) -> list[Edit]:
         """Return the removals that another patch has made already, and that must outlast its undo."""

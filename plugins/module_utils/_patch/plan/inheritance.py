@@ -1,4 +1,4 @@
-"""Pass an item that a patch added whole to another that builds on it. A bare container is of no use."""
+"""Pass a part of a patch on to another that needs it: an item to build on, or the removal of one that it replaces."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet, prefixes
+from ..._fields.placement import item_name
 from ..model.edits import NAMED, Edit, EnsureItem, RemoveField
 from ..model.live import Live
 from ..model.record import Record
@@ -48,7 +49,23 @@ def heirs_of(live: Live, name: str, still_named: Collection[Path], with_structur
     return heirs
 
 
-def still_used(inherited: list[Edit], wanted: list[Edit], values: Document) -> list[Edit]:
+def heirs_of_removals(live: Live, name: str, still_named: Collection[Path]) -> Heirs:
+    """Return the removed items that cannot come back yet, under the patches that have added one of the same name."""
+    heirs: dict[str, list[Path]] = {}
+    for step in live.records[name].steps if name in live.records else ():
+        if isinstance(step, Changed) and step.position and step.edit.path not in still_named:
+            takers = (other for other, kept in live.records.items() if other != name and _replaces(kept, step, live))
+            if heir := next(takers, None):
+                heirs.setdefault(heir, []).append(step.edit.path)
+    return heirs
+
+
+def _replaces(kept: Record, removal: Changed, live: Live) -> bool:
+    added = (path for path in introduced_items(kept.steps) if path[:-1] == removal.edit.path[:-1])
+    return bool(name := item_name(removal.was)) and any(item_name(live.values.get(path)) == name for path in added)
+
+
+def still_used(inherited: list[Edit], wanted: list[Edit], values: Document, with_removals: bool) -> list[Edit]:
     """Return those of a patch's inherited edits that its new ones still build on."""
     built = PathSet(values.by_position(edit.path) for edit in wanted if not isinstance(edit, RemoveField))
     items = PathSet(edit.path for edit in inherited if isinstance(edit, EnsureItem))
@@ -58,7 +75,10 @@ def still_used(inherited: list[Edit], wanted: list[Edit], values: Document) -> l
         item_depths = [depth for depth, segment in enumerate(edit.path, 1) if not isinstance(segment, str)]
         return next(iter(items.around(edit.path)), edit.path[: max(item_depths, default=0) + 1])
 
-    return [edit for edit in inherited if built.under(values.by_position(root(edit)))]
+    def is_replaced(edit: Edit) -> bool:
+        return with_removals and isinstance(edit, RemoveField) and bool(built.under(values.by_position(edit.path[:-1])))
+
+    return [edit for edit in inherited if built.under(values.by_position(root(edit))) or is_replaced(edit)]
 
 
 def nearest_patch(path: Path, records: Mapping[str, Record]) -> str | None:

@@ -160,15 +160,18 @@ class _Outcome:
 
     def _pass_on(self, effect: Step) -> bool:
         """Give a value that the server dropped to the patch that now holds what this one no longer names."""
-        records = self._state.records
         is_lost_value = (
             isinstance(effect, Changed) and effect.was is not ABSENT and effect.edit.holds(self._live.values)
         )
         if heir := nearest_patch(effect.edit.path, self._successors() if is_lost_value else {}):
-            records[heir] = replace(records[heir], steps=(*records[heir].steps, effect))
+            self._add_step(heir, effect)
             self._undone = self._undone.copy()
             apply_edits(self._undone, [effect.edit])
         return bool(heir)
+
+    def _add_step(self, patch_name: str, step: Step) -> None:
+        kept = self._state.records[patch_name]
+        self._state.records[patch_name] = replace(kept, steps=(*kept.steps, step))
 
     def _after_undo(self, effects: list[Step]) -> None:
         """Pass a side effect that the server keeps up to the patch that also causes it, for its undo."""
@@ -184,7 +187,7 @@ class _Outcome:
                 else:  # The undo has uncovered an earlier patch's value, for which the server drops this one.
                     heir = nearest_patch(step.edit.path, {} if step.was is ABSENT else self._successors(are_new=False))
                 if heir:
-                    records[heir] = replace(records[heir], steps=(*records[heir].steps, step))
+                    self._add_step(heir, step)
                 if heir not in self._draft.changed_records and not left_to_owner.around(step.edit.path):
                     self._not_as_before.append(step.edit.path)
 

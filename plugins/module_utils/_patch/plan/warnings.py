@@ -40,6 +40,8 @@ ITEM_STAYS = "The patch added {}, which stays because someone else has changed i
 _NOT_BROUGHT_BACK = "{} is not brought back, because someone else has since rewritten or removed what it was part of."
 ADOPTED = "The owner now asks for the same as the patch in {}, so that stays."
 _DERIVED = "Someone has changed the patch's value in {}. Their change stays, and the patch's part is taken out."
+_BUILT_ON = "The patch {0} builds on {{}}, so that stays whole until {0} is undone."
+_REPLACED = "The patch {0} has put another item in the place of {{}}, so that comes back when {0} is undone."
 _SHOWN = 10
 _NEAR_NAME = 0.75
 
@@ -122,10 +124,10 @@ def undoing(draft: Draft, edits: list[Edit], after: State) -> list[str]:
         for index, step in enumerate(old)
         if _was_the_patchs_doing(step) and step.edit.identity not in named and not inherited.around(step.edit.path)
     }
-    fields: dict[str, list[Path]] = {
-        f"The patch {heir} builds on {{}}, so that stays whole until {heir} is undone.": list(roots)
-        for heir, roots in heirs.items()
-    }
+    fields: dict[str, list[Path]] = {}
+    for heir, roots in heirs.items():
+        for root in roots:
+            fields.setdefault((_BUILT_ON if draft.live.values.has(root) else _REPLACED).format(heir), []).append(root)
     holders = _holders(after) if dropped else {}
     for index, step in dropped.items():
         if reverted.asks.get(index) is Asks.THE_SAME:
