@@ -12,7 +12,7 @@ from tests.integration.enforce.steps import policies
 from tests.support import objects
 from tests.support.gadgets import GADGETS, gadget
 from tests.support.objects import CONTAINER, app_of, container
-from tests.support.owners import HELM_3, OWNERS, REWRITER, Owner, next_second
+from tests.support.owners import HELM_3, KUBECTL, OWNERS, REWRITER, Owner, next_second
 from tests.support.sets import data_patch, forget_sets
 from tests.support.tasks import run_task
 
@@ -49,6 +49,18 @@ def test_a_hotfix_that_the_owner_has_adopted_stays(cluster, namespace, force, un
     assert (described(obj)["status"], described(obj)["held_back"]) == ("adopted", [])
     assert undo(obj)["result"]["spec"] == upgraded["spec"]
     assert app_of(write(3, image="agent:3"))["image"] == "agent:3"
+
+
+def test_removed_ports_come_back_whole_after_kubectl_has_merged_two(cluster, namespace, force, undo, is_enforced):
+    def ports(metrics):
+        gossip = ({"name": it.lower(), "containerPort": 7946, "protocol": it} for it in ("TCP", "UDP"))
+        return [{"name": "metrics", "containerPort": metrics, "protocol": "TCP"}, *gossip]
+
+    write = writer(cluster, KUBECTL, namespace)
+    force(obj := write(ports=ports(7472)), remove=[f"{CONTAINER}/ports"], enforce=is_enforced)
+    write(2, ports=ports(9120))
+
+    assert app_of(undo(obj)["result"])["ports"] == ports(9120)
 
 
 def test_an_adopted_hotfix_stays_when_its_file_leaves_the_set(cluster, api, namespace, unique, is_enforced):

@@ -279,3 +279,12 @@ def test_an_expired_patch_is_undone_with_a_warning(api, namespace, unique, force
         (False, True),
     ]
     assert (state(api.get(obj)), policies(api, unique)) == (state(obj), [])
+
+
+def test_a_merged_item_is_enforced_before_any_target_needs_it(api, namespace, enforce, undo):
+    obj, item = api.apply(release(namespace, "1.3.0")), {"configMapRef": {"name": "ours"}}
+    enforce(obj, container(envFrom=[item]), merge=[f"{CONTAINER}/envFrom"], only_while=HOTFIX["only_while"])
+    assert "envFrom" not in app_of(api.get(obj))
+
+    assert app_of(api.apply(release(namespace, "1.4.2")))["envFrom"] == [item]
+    assert "envFrom" not in app_of(undo(obj)["result"])

@@ -17,6 +17,7 @@ from ..._fields.values import Object
 from ..._kube.discovery import Resource
 from ..._kube.pool import CONCURRENCY
 from ..model.conditions import why_inactive
+from ..model.edits import Edit
 from ..model.terms import Stamp
 from ..ordinary import refusals
 from ..ordinary.context import PatchContext
@@ -192,8 +193,21 @@ class Preparer:
         rehearsals = self._rehearsed(objects, found)
         edits = [edit for rehearsal in rehearsals.values() for edit in rehearsal.edits]
         edits += trial.rehearse(found) if trial else []
+        if objects and self._patch.terms.only_while and not edits:
+            edits = self._edits_if_wanted(next(iter(objects.values())), found)
         found = replace(found, stored_as=findings.stored_as(self._rules, edits, bool(objects)))
         return self._compiled(found, self._context.stamp(self._patch.terms)), rehearsals
+
+    def _edits_if_wanted(self, obj: Object, found: ItemFacts) -> list[Edit]:
+        """Return the edits on a target whose conditions do not hold, as they show how the server stores an item."""
+        patch = replace(self._patch, force=True, force_from=(), terms=replace(self._patch.terms, only_while=()))
+        target = self._targets.target(obj["metadata"].get("namespace"), obj["metadata"]["name"])
+        try:
+            return rehearse(self._context, replace(target, patch=patch), obj, found).edits
+        except Unreachable:
+            raise
+        except PatchworkError:
+            return []  # The patch need not fit an object that it is not for.
 
     def _unchanged_policy(self, free_labels: controllers.Labels) -> Policy | None:
         """Compile a repeat from what the first run found, whatever the owner has dropped since."""

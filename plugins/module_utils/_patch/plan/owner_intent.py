@@ -11,7 +11,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from ..._errors import PatchworkError
-from ..._fields.document import Document, child_at
+from ..._fields.document import Document, child_at, get
 from ..._fields.flags import FlagName
 from ..._fields.ownership import Owner
 from ..._fields.paths import Path, within
@@ -76,6 +76,24 @@ def cannot_tell(paths: Iterable[Path]) -> PatchworkError:
 def states_whole_values(owners: Collection[Owner], manifests: Sequence[Manifest]) -> bool:
     """Say whether what these managers wrote is their own intent, and cannot be something that they had read."""
     return any(owner.applies or any(each.is_written_by(owner) for each in manifests) for owner in owners)
+
+
+def with_lost_ports(path: Path, written: Any, manifests: Sequence[Manifest]) -> Any:
+    """Return the list that the owner has written, with the ports that only its manifest has.
+
+    When `kubectl apply` writes a removed list of ports anew, it keeps only one of a TCP and a UDP port of one number.
+    """
+
+    def numbers(ports: list[Any]) -> set[str]:
+        return {str(get(port, ("containerPort",))) + str(get(port, ("port",))) for port in ports}
+
+    for values in (each.values for each in manifests if each.values and path[-1] == "ports"):
+        asked = _lookup(values, path, None)
+        if isinstance(asked, list) and isinstance(written, list) and len(asked) > len(written):
+            has_the_rest = all(any(compare.may_be_stored_as(port, each) for port in asked) for each in written)
+            if has_the_rest and numbers(asked) == numbers(written):
+                return asked
+    return written
 
 
 def _holds(place: Displacement, manifest: Document, patched: Document) -> bool | None:

@@ -19,7 +19,7 @@ from ..model.splices import Splices
 from ..model.steps import AlreadyThere, Changed, Step
 from .dropped import dropped_containers
 from .evidence import owners_asks
-from .owner_intent import Asks, states_whole_values
+from .owner_intent import Asks, states_whole_values, with_lost_ports
 from .state import State
 
 
@@ -98,6 +98,7 @@ class _Reverter:
             reverted.restored.add(index)
         elif is_for_good and index not in reverted.in_force:
             self._take_out_of_derived(step)
+            self._bring_lost_ports_back(step)
         if index in reverted.restored or (edit.atomic and self._values.has(edit.atomic)):
             self._foreign.give_back(step.taken_from)
         self._prune(edit.path, step.existing_depth)
@@ -142,6 +143,13 @@ class _Reverter:
         else:
             self._values.set(edit.path, merged)
             self._reverted.derived.append(edit.path)
+
+    def _bring_lost_ports_back(self, step: Changed) -> None:
+        path, written = step.edit.path, self._values.get(step.edit.path)
+        asked = with_lost_ports(path, written, self._state.live.manifests)
+        if isinstance(step.edit, RemoveField) and asked is not written:
+            self._values.set(path, asked)
+            self._reverted.derived.append(path)
 
     def _altered_items(self) -> PathSet:
         """Return the added items that someone has changed. They stay whole, as half an item is no use."""

@@ -19,7 +19,7 @@ from ..model import parts
 from ..model.edits import Digest, SetField
 from ..model.manifests import Manifest
 from ..plan import compare
-from ..plan.owner_intent import Asks, HeldBack, states_whole_values
+from ..plan.owner_intent import Asks, HeldBack, states_whole_values, with_lost_ports
 from . import kinds
 from .evidence import Evidence
 from .note import MAKE, REMOVE, SET, Line, Note, key
@@ -50,6 +50,7 @@ def revert(obj: Object, name: str, note: Note, manifests: Sequence[Manifest], as
     fixed = [] if as_new else [line for line in noted if facts.cannot_change(obj, line.path)]
     in_fixed = PathSet(line.path for line in fixed if line.mutation.op == MAKE).around
     lines = [_on_last_namesake(line, patched) for line in noted if line not in fixed and not in_fixed(line.path)]
+    lines = [_as_its_manifest_has_it(line, manifests) for line in lines]
     result = _NoteReverter(obj, name, lines).run()
     evidence = Evidence(obj, name, note, Document(result.values), manifests)
     judged = [(line, evidence.asks(line)) for line in lines]
@@ -83,6 +84,12 @@ def _is_a_change(line: Line, patched: Document) -> bool:
     if line.mutation.op == MAKE:
         return not isinstance(line.path[-1], str) and patched.has(line.path)
     return patched.has(line.path) and (isinstance(line.path[-1], FlagName) or _holds(line, patched))
+
+
+def _as_its_manifest_has_it(line: Line, manifests: Sequence[Manifest]) -> Line:
+    if line.mutation.op != REMOVE or _removes_items(line):
+        return line
+    return replace(line, found=[with_lost_ports(line.path, line.found[0], manifests)])
 
 
 def _on_last_namesake(line: Line, patched: Document) -> Line:
