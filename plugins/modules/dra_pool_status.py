@@ -216,7 +216,9 @@ pools:
       description: Why the pool cannot be counted. With O(source=native), also a fault that leaves its counts standing.
       type: str
     partition_summary:
-      description: For each type of partition, how many exist and how many more can be allocated together.
+      description:
+        - For each type of partition, how many exist and how many more can be allocated together.
+        - That number is null where the search for it reaches its bound.
       type: list
       elements: dict
       sample: [{attribute: gpu.example.com/profile, type: half, total: 2, allocatable: 1}]

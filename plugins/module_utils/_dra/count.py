@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Optional
 
 from .._errors import abbreviate, did_you_mean
-from .counters import Counters, InvalidCounters
+from .counters import Counters, InvalidCounters, Together
 from .device_plugins import not_offered, plugin_pools
 from .extended import ExtendedResources
 from .model import ClusterState, Device, Filters, Hold, NodeInfo, Taint
@@ -50,12 +50,12 @@ class PoolCount:
     counters: Counters | None = None
     error: str | None = None
 
-    def together(self, states: Iterable[DeviceState]) -> int:
-        """How many of these devices are available at once."""
+    def together(self, states: Iterable[DeviceState]) -> Together:
+        """Return how many of these devices are available at once."""
         available = [state for state in states if state.state == AVAILABLE]
         if self.counters:
             return self.counters.together(state.device.name for state in available)
-        return sum(state.amount for state in available)
+        return Together(sum(state.amount for state in available))
 
 
 @dataclass(frozen=True)

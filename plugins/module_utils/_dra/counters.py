@@ -5,7 +5,8 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from .model import Device, ResourceSlice
 from .pools import Pool
@@ -22,6 +23,17 @@ _UNGROUPED = frozenset([""])
 # Packing is NP-hard. Real partition layouts finish in a small part of this many additions and comparisons.
 _SEARCH_BUDGET = 2_000_000
 _MOST_GROUP_CHOICES = 256
+
+
+class Together(NamedTuple):
+    """This many devices can be allocated at once. Unless it `is_the_most`, the search has reached its bound."""
+
+    devices: int
+    is_the_most: bool = True
+
+    @classmethod
+    def sum(cls, parts: Sequence[Together]) -> Together:
+        return cls(sum(part.devices for part in parts), all(part.is_the_most for part in parts))
 
 
 class InvalidCounters(Exception):
@@ -115,34 +127,40 @@ class Counters:
         of_devices = (self._groups[name] for name in (*names, *self._allocated))
         return frozenset.intersection(*(groups[counter_set] for groups in of_devices if counter_set in groups))
 
-    def together(self, names: Iterable[str]) -> int:
-        """The most of these devices that can be allocated at once. Never too high."""
+    def together(self, names: Iterable[str]) -> Together:
+        """Return how many of these devices can be allocated at once."""
         names = list(names)
         partitions = [name for name in names if name in self._needs]
-        count = len(names) - len(partitions)
+        whole = Together(len(names) - len(partitions))
         if not self._groups:
-            return count + self._most(partitions)
-        for rivals in _rivals({name: self._groups[name] for name in partitions}):
-            count += max(map(self._most, self._compatible_choices(rivals)), default=0)
-        return count
+            return Together.sum([whole, self._most(partitions)])
+        return Together.sum(
+            [whole, *map(self._most_in_one_group, _rivals({it: self._groups[it] for it in partitions}))]
+        )
 
-    def _compatible_choices(self, names: list[str]) -> Iterable[list[str]]:
+    def _most_in_one_group(self, rivals: list[str]) -> Together:
+        choices = self._compatible_choices(rivals)
+        tried = list(map(self._most, itertools.islice(choices, _MOST_GROUP_CHOICES)))
+        is_the_most = next(choices, None) is None and all(each.is_the_most for each in tried)
+        return Together(max((each.devices for each in tried), default=0), is_the_most)
+
+    def _compatible_choices(self, names: list[str]) -> Iterator[list[str]]:
         """For each way to give every counter set one compatibility group, the devices that agree with it."""
         possible: dict[tuple[str, str], set[str]] = collections.defaultdict(set)
         for name in names:
             for counter_set in self._groups[name]:
                 possible[counter_set] |= self._common_groups(counter_set, [name])
-        for choice in itertools.islice(itertools.product(*map(sorted, possible.values())), _MOST_GROUP_CHOICES):
+        for choice in itertools.product(*map(sorted, possible.values())):
             chosen = dict(zip(possible, choice))
             yield [name for name in names if all(chosen[key] in groups for key, groups in self._groups[name].items())]
 
-    def _most(self, names: list[str]) -> int:
-        count = 0
+    def _most(self, names: list[str]) -> Together:
+        parts = []
         for rivals in _rivals({name: self._needs[name] for name in names}):
             keys = sorted({key for name in rivals for key in self._needs[name]})
             vectors = sorted(tuple(self._needs[name].get(key, 0) for key in keys) for name in rivals)
-            count += _pack(tuple(vectors), tuple(self._left[key] for key in keys))
-        return count
+            parts.append(_pack(tuple(vectors), tuple(self._left[key] for key in keys)))
+        return Together.sum(parts)
 
 
 def _refuse_repeated_sets(pool: Pool) -> None:
@@ -172,8 +190,8 @@ def _rivals(uses: Mapping[str, Collection[object]]) -> list[list[str]]:
 
 # A fleet repeats a few layouts thousands of times.
 @functools.lru_cache(maxsize=1024)
-def _pack(needs: tuple[_Vector, ...], left: _Vector) -> int:
-    """Branch and bound, smallest need first. Out of budget, the best found so far is the answer."""
+def _pack(needs: tuple[_Vector, ...], left: _Vector) -> Together:
+    """Search by branch and bound, with the smallest need first."""
     by_size = sorted(needs, key=lambda need: sum(amount / room for amount, room in zip(need, left) if room > 0))
     best, budget = 0, _SEARCH_BUDGET
     stack = [(0, left, _fitting(by_size, left))]
@@ -182,7 +200,7 @@ def _pack(needs: tuple[_Vector, ...], left: _Vector) -> int:
         if taken < best:  # The first descent is the greedy answer, and always runs to its end.
             budget -= len(candidates) * len(room)
             if budget < 0:
-                break
+                return Together(best, is_the_most=False)
             if not candidates or taken + _at_most(candidates, room) <= best:
                 continue
         best = max(best, taken)
@@ -191,7 +209,7 @@ def _pack(needs: tuple[_Vector, ...], left: _Vector) -> int:
             after = tuple(have - amount for have, amount in zip(room, first))
             stack.append((taken, room, [need for need in rest if need != first]))
             stack.append((taken + 1, after, _fitting(rest, after)))
-    return best
+    return Together(best)
 
 
 def _fitting(needs: list[_Vector], room: _Vector) -> list[_Vector]:

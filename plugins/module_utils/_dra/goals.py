@@ -27,7 +27,7 @@ class Goal:
         if self.idle and (reason := _not_idle(count)):
             return reason
         if self.available is not None:
-            free = _most_for_one_pod(count) if self.same_node else sum(one.together(one.devices) for one in count.pools)
+            free = _most_for_one_pod(count) if self.same_node else _most_in_all(count)
             if free < self.available:
                 where = " on one node" if self.same_node else ""
                 holders = _holders([hold for hold in count.holds if not hold.admin])
@@ -35,6 +35,10 @@ class Goal:
                     f"; {holders}" if holders else ""
                 )
         return None
+
+
+def _most_in_all(count: Count) -> int:
+    return sum(pool.together(pool.devices).devices for pool in count.pools)
 
 
 def _not_idle(count: Count) -> str | None:
@@ -83,10 +87,10 @@ def _most_on_one_node(pools: Sequence[PoolCount], closed_nodes: Collection[str])
                     if place not in closed_nodes:
                         places[place].append(state)
         shared = places.pop(_ANY_NODE, [])
-        base = pool.together(shared)
+        base = pool.together(shared).devices
         anywhere += base
         for place, states in places.items():
-            extra[place] += pool.together([*shared, *states]) - base
+            extra[place] += pool.together([*shared, *states]).devices - base
     return anywhere + max(extra.values(), default=0)
 
 

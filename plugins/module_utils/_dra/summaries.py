@@ -8,6 +8,7 @@ from typing import Any
 
 from .._quantity import format_quantity, parse_quantity
 from .count import ALLOCATED, AVAILABLE, UNAVAILABLE, DeviceState, PoolCount
+from .counters import Together
 
 
 def partition_summary(
@@ -26,7 +27,7 @@ def partition_summary(
             else:
                 groups[attribute, str(value)].append(state)
     entries = [
-        {"attribute": attribute, "type": kind, "total": len(states), "allocatable": counted.together(states)}
+        {"attribute": attribute, "type": kind, "total": len(states), "allocatable": _known(counted.together(states))}
         for (attribute, kind), states in sorted(groups.items())
     ]
     return entries or None, untyped
@@ -65,3 +66,7 @@ def _capacity(name: str, states: list[DeviceState]) -> dict[str, str]:
     binary = states[0].device.capacity[name].endswith("i")
     amounts = {"total": total, "consumed": consumed, "available": available}
     return {"name": name, **{key: format_quantity(amount, binary=binary) for key, amount in amounts.items()}}
+
+
+def _known(together: Together) -> int | None:
+    return together.devices if together.is_the_most else None

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._dra import counters
 from plugins.module_utils._dra.count import count
+from plugins.module_utils._dra.counters import Together
 from plugins.module_utils._dra.model import ClusterState, Filters
+from plugins.module_utils._dra.summaries import partition_summary
 from plugins.module_utils._dra.versions import read_holds, read_slice
 from tests.support.dra import claim, device, grouped, resource_slice
 
@@ -22,7 +24,7 @@ def states(pool):
 
 
 def partitions(needs, counter_set="gpu"):
-    return [device(name, consumes={counter_set: need}) for name, need in needs.items()]
+    return [device(name, {"profile": "any"}, consumes={counter_set: need}) for name, need in needs.items()]
 
 
 @given(
@@ -37,18 +39,19 @@ def test_the_most_that_fit_together_is_what_trying_every_subset_finds(needs, roo
     fitting = [
         subset for subset in subsets if all(sum(need.get(name, 0) for need in subset) <= room[name] for name in room)
     ]
-    assert pool.together(pool.devices) == max(map(len, fitting))
+    assert pool.together(pool.devices) == Together(max(map(len, fitting)))
 
 
 def test_the_smallest_partition_is_passed_over_where_it_blocks_two(monkeypatch):
     needs = {"middle": {"a": 1, "b": 1}, "left": {"a": 1, "c": 1, "d": 1}, "right": {"b": 1, "e": 1, "f": 1}}
     pool = counted(resource_slice("node-a", partitions(needs), counters={"gpu": dict.fromkeys("abcdef", 1)}))
 
-    assert pool.together(pool.devices) == 2
+    assert pool.together(pool.devices) == Together(2)
 
     counters._pack.cache_clear()
     monkeypatch.setattr(counters, "_SEARCH_BUDGET", 0)
-    assert pool.together(pool.devices) == 1, "without a budget the answer errs low"
+    assert pool.together(pool.devices) == Together(1, is_the_most=False)
+    assert [each["allocatable"] for each in partition_summary(pool, "profile")[0]] == [None]
     counters._pack.cache_clear()
 
 
@@ -68,7 +71,7 @@ def test_slices_with_devices_each_have_their_own_counter_set():
     )
 
     assert states(pool) == {"x-0": "allocated", "x-1": "unavailable", "y-0": "available", "y-1": "available"}
-    assert pool.together(pool.devices) == 1
+    assert pool.together(pool.devices) == Together(1)
 
 
 def test_a_counter_set_in_a_slice_of_its_own_serves_the_pool():
@@ -119,4 +122,4 @@ def test_devices_on_one_counter_set_need_a_compatibility_group_in_common(held, a
     )
 
     assert sorted(name for name, state in states(pool).items() if state == "available") == available.split()
-    assert pool.together(pool.devices) == together
+    assert pool.together(pool.devices) == Together(together)
