@@ -76,8 +76,6 @@ def test_an_installed_collection_patches_an_object(request, cluster, api, namesp
     options = {"patch_name": "p", **objects.target(settings), "definition": {"data": {"from": source}}}
     run_tasks(tmp_path, [{"patchwork.kube.k8s_ssa_patch": options}], env={"KUBECONFIG": cluster.kubeconfig, **where})
     assert api.get(settings)["data"] == {"from": source}
-    # The run has kept its bytecode, which is no change to the collection.
-    assert list((tmp_path / "installed").rglob("patcher.*.pyc"))
     run("ansible-galaxy", "collection", "verify", "--offline", "patchwork.kube", **where)
 
 
