@@ -17,10 +17,11 @@ from .values import canonical
 
 
 class Position(NamedTuple):
-    """Where a removed item stood: its index, the item before it, and how many others had its name or flag."""
+    """Where a removed item stood: its index, its neighbours, and how many others had its name or flag."""
 
     at: int
     after: Key | Value | None = None
+    before: Key | Value | None = None  # The first item of a list needs neither neighbour.
     namesakes: int | None = None
 
 
@@ -29,10 +30,11 @@ def position_of(document: Document, path: Path) -> Position | None:
     if not isinstance(segment, ITEM_SEGMENTS):
         return None
     items = document.items_at(path[:-1])
-    start = span(document.find(items.values, segment)).start
-    after = segment_like(segment, items.values[start - 1]) if start else None
-    count = namesakes(items, items.values[start])
-    return Position(start, after, count - 1 if count else None)
+    place = span(document.find(items.values, segment))
+    after = segment_like(segment, items.values[place.start - 1]) if place.start else None
+    before = segment_like(segment, items.values[place.stop]) if after and place.stop < len(items.values) else None
+    count = namesakes(items, items.values[place.start])
+    return Position(place.start, after, before, count - 1 if count else None)
 
 
 def namesakes(items: Items, item: Any) -> int:
@@ -48,12 +50,18 @@ def item_name(item: Any) -> str | None:
 
 
 def former_index(items: Items, position: Position) -> int:
-    """After the item that a removed one followed, or else at its old index."""
+    """After the item that a removed one followed, or else ahead of the one that followed it, or at its old index."""
     if position.after is None:
         return position.at
-    candidates = position.after.matches(items)
-    if candidates:
-        return min(candidates, key=lambda index: abs(index + 1 - position.at)) + 1
+    followers = position.before.matches(items) if position.before else []
+    # A flag's value that stands past the follower only looks like the old neighbour.
+    behind = [
+        index + 1
+        for index in position.after.matches(items)
+        if not (followers and index > followers[-1] and flags.is_value(items.values, index))
+    ]
+    if places := behind or [index for index in followers if not flags.is_value(items.values, index)]:
+        return min(places, key=lambda index: abs(index - position.at))
     return _between_entries(items.values, min(position.at, len(items.values)))
 
 

@@ -149,3 +149,33 @@ def test_a_block_that_cannot_be_told_is_refused(api, namespace, force, place, wo
     obj = api.apply(objects.simple("ConfigMap", namespace, data={"file": COREFILE}))
     merge = [{"path": "/data/file", "format": "lines", **place}]
     assert words in force(obj, {"data": {"file": "log\n"}}, merge=merge, fails=True)["msg"]
+
+
+def _variables(*names):
+    return [{"name": name, "value": "1"} for name in names]
+
+
+@pytest.mark.parametrize(
+    ("field", "removed", "theirs", "rewritten", "undone"),
+    [
+        ("args", "flag=--b", ["--a=1", "--b=1", "--c=1"], ["--c=1"], ["--b=1", "--c=1"]),
+        ("args", "flag=--b", ["--a=1", "--b=1", "--c=1"], ["--a=2", "--c=1"], ["--a=2", "--b=1", "--c=1"]),
+        ("args", "flag=--b", ["--a", "1", "--b", "1", "--c", "1"], ["--c", "1"], ["--b", "1", "--c", "1"]),
+        ("args", "flag=--b", ["--x", "--a", "--b", "--c", "--d"], ["--c", "--d"], ["--b", "--c", "--d"]),
+        ("args", "flag=--feature-gates/B", ["--feature-gates=A,B,C"], ["--feature-gates=C"], ["--feature-gates=B,C"]),
+        ("env", "name=B", _variables(*"ABC"), _variables("C"), _variables(*"BC")),
+        ("env", "name=B", _variables(*"XABCD"), _variables(*"CD"), _variables(*"BCD")),
+        ("env", "name=B", _variables(*"ABC"), _variables(*"NC"), _variables(*"NBC")),
+    ],
+)
+def test_a_removed_item_finds_its_place_when_the_one_before_it_is_gone(
+    api, namespace, force, undo, is_enforced, field, removed, theirs, rewritten, undone
+):
+    manifest, is_in_flag = workload(namespace), "/" in removed
+    app_of(manifest)[field] = theirs
+    obj = api.apply(manifest)
+    how = GATES if is_in_flag else {"enforce": is_enforced}
+    force(obj, remove=[f"{CONTAINER}/{field}/{removed}"], **how)
+    api.patch(obj, [{"op": "replace", "path": f"{POD}/containers/0/{field}", "value": rewritten}], "operator")
+    undo(obj)
+    assert app_of(api.get(obj))[field] == undone

@@ -53,7 +53,8 @@ def dump_step(step: Step, obj: Object) -> Object:
         if step.existing_depth < len(edit.path) - 1:
             data["existed"] = step.existing_depth
         if step.position:
-            data["position"] = [step.position.at, *dump_path((step.position.after,) if step.position.after else ())]
+            neighbours = tuple(filter(None, (step.position.after, step.position.before)))
+            data["position"] = [step.position.at, *dump_path(neighbours)]
             data.update({} if step.position.namesakes is None else {"namesakes": step.position.namesakes})
     is_prefix = within(edit.path, edit.atomic)
     return {
@@ -101,16 +102,22 @@ def read_step(data: Object) -> Step:
     edit = replace(edit, is_first=True) if data.get("first") else edit
     if data.get("found"):
         return AlreadyThere(edit, owners)
-    position = None
-    if "position" in data:
-        index, *before = data["position"]
-        after = _read_segment(before[0]) if before else None
-        if not (after is None or isinstance(after, (Key, Value))):
-            raise ValueError
-        position = Position(_count(index), after, _count(data["namesakes"]) if "namesakes" in data else None)
+    position = _read_position(data) if "position" in data else None
     existing_depth = _count(data.get("existed", len(edit.path) - 1), below=len(edit.path))
     was = _read_splices(data["splices"]) if "splices" in data else _read_value(data, "was")
     return Changed(edit, was, existing_depth, position, owners)
+
+
+def _read_position(data: Object) -> Position:
+    index, *neighbours = data["position"]
+    after, before, *_ = *map(_read_neighbour, neighbours), None, None
+    return Position(_count(index), after, before, _count(data["namesakes"]) if "namesakes" in data else None)
+
+
+def _read_neighbour(data: Any) -> Key | Value:
+    if not isinstance(segment := _read_segment(data), (Key, Value)):
+        raise ValueError
+    return segment
 
 
 def _read_edit(data: Object) -> Edit:

@@ -155,18 +155,23 @@ class ListCompiler:
         return f"{index} + size({cel.listed(added)}.filter(j, j <= {position}))" if added else index
 
     def _note_removal(self, number: int, removal: RuleNode) -> str:
-        """Note each item with its position and the item before it, not counting those that the patch added."""
+        """Note each item with its position and its neighbours, not counting those that the patch added."""
         emitter, segment, removed = self._emitter, removal.path[-1], self._removed[number]
         is_ours = cel.any_of(*(self._is_added(entry) for entry in self._entries if entry.is_made))
-        before = identity_of(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
-        after = "[]" if isinstance(segment, Every) else f"others.map(j, j == others[size(others) - 1], {before})"
+        identity = identity_of(f"{self._items}[j]", segment.names if isinstance(segment, Key) else ())
+        stays = " && ".join(f"!(j in {positions})" for positions in self._removed)
+        later = f"{self._positions}.filter(j, j > i && size(others) > 0 && {stays} && !{is_ours})"
+        nearest = cel.let(
+            {"later": later}, "others.filter(j, j == others[size(others) - 1]) + later.filter(j, j == later[0])"
+        )
+        neighbours = "[]" if isinstance(segment, Every) else f"({nearest}).map(j, {identity})"
         mutation = emitter.mutation(note.REMOVE, removal)
         # In an atomic list the owner may come to ask for the patch's own item, which then keeps its place.
-        own = f".map(j, j == i - 1 && {is_ours}, dyn({before}))"
+        own = f".map(j, j == i - 1 && {is_ours}, dyn({identity}))"
         behind_own = f" + {self._positions}{own}" if mutation.is_entry and is_ours != "false" else ""
         row = cel.let(
             {"others": f"{self._positions}.filter(j, j < i && !{is_ours})"},
-            f"[dyn(size(others)), dyn({after}), dyn({self._items}[i])]{behind_own}",
+            f"[dyn(size(others)), dyn({neighbours}), dyn({self._items}[i])]{behind_own}",
         )
         rows = emitter.written(f"{removed}.map(i, {row})", removal.path, self._place)
         noted = emitter.note(mutation, self._place, RENEW, rows)

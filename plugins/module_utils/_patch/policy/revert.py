@@ -206,18 +206,19 @@ class _NoteReverter:
 
     def _bring_items_back(self, lines: list[Line]) -> None:
         for line in lines:
-            items = [item for _at, _after, item, *_own in line.found]
+            items = [item for _at, _neighbours, item, *_own in line.found]
             is_one_item = isinstance(line.path[-1], (Key, Value)) and len(items) == 1
             self._result.held_back.append(HeldBack(line.path, items[0] if is_one_item else items, True))
             self._result.rounded += [line.path] if line.is_rounded else []
         rows = [(line.path, row) for line in lines for row in line.found]
-        for path, (at, after, item, *own) in sorted(rows, key=lambda pair: pair[1][0]):
-            present, before = self._values.items_at(path[:-1]), _item_before(path[-1], after)
-            if (adopted := _item_before(path[-1], own)) and adopted.matches(present):
-                before = adopted
+        for path, (at, neighbours, item, *own) in sorted(rows, key=lambda pair: pair[1][0]):
+            present = self._values.items_at(path[:-1])
+            after, before = _neighbour(path[-1], neighbours[:1]), _neighbour(path[-1], neighbours[1:])
+            if (adopted := _neighbour(path[-1], own)) and adopted.matches(present):
+                after = adopted
             # The item before it may have been another patch's, whose undo has moved the rest up.
-            has_moved_up = isinstance(before, Key) and not before.matches(present)
-            index = former_index(present, Position(at - has_moved_up, before))
+            has_moved_up = isinstance(after, Key) and not after.matches(present)
+            index = former_index(present, Position(at - has_moved_up, after, before))
             self._values.insert((*path[:-1], Value.of(item)), index, item)
 
     def _unmake(self, line: Line) -> None:
@@ -245,11 +246,11 @@ def _removes_items(line: Line) -> bool:
     return line.mutation.op == REMOVE and not isinstance(line.path[-1], str)
 
 
-def _item_before(removed: object, after: list[Any]) -> Key | Value | None:
-    """Return the item before a removed one, which is noted by the same fields."""
-    if not after:
+def _neighbour(removed: object, noted: list[Any]) -> Key | Value | None:
+    """Return the item beside a removed one, which is noted by the same fields."""
+    if not noted:
         return None
-    return Key(tuple(zip(removed.names, after[0]))) if isinstance(removed, Key) else Value.of(after[0])
+    return Key(tuple(zip(removed.names, noted[0]))) if isinstance(removed, Key) else Value.of(noted[0])
 
 
 def _holds(line: Line, values: Document) -> bool:
