@@ -63,10 +63,11 @@ def _cost(command, folder, output):
 
 
 def _read(path):
-    """Kustomize sorts the objects, and puts a new variable first."""
+    """Kustomize sorts the objects, puts a new variable first, and drops one of two ports that share a number."""
     found = {each["metadata"]["name"]: each for each in yaml.load_all(path.read_text(), _LOADER)}
     for each in (each for each in found.values() if each["kind"] == "Deployment"):
         objects.app_of(each).get("env", []).sort(key=lambda variable: variable["name"])
+        del objects.app_of(each)["ports"]
     return found
 
 
