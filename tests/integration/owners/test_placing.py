@@ -47,6 +47,26 @@ def test_each_entry_of_a_flags_list_has_its_own_undo(api, namespace, force, undo
         assert state(api.get(obj)) == state(obj)
 
 
+def test_a_list_flag_can_be_given_once_for_each_entry(api, namespace, force, undo):
+    obj = with_args(api, namespace, ["--feature-gates=A=false,Z=true"])
+    gates = container(args=["--feature-gates=B=true", "--v=2", "--feature-gates", "A=true"])
+    force(obj, gates, **GATES)
+    assert app_of(api.get(obj))["args"] == ["--feature-gates=A=true,Z=true,B=true", "--v=2"]
+    assert not force(obj, gates, **GATES)["changed"]
+    undo(obj)
+    assert state(api.get(obj)) == state(obj)
+    both_ways = container(args=["--feature-gates=A=true", "--feature-gates=A=false"])
+    assert "flag=--feature-gates/A twice" in force(obj, both_ways, **GATES, fails=True)["msg"]
+
+
+def test_a_removed_gate_finds_its_place_when_the_one_before_it_is_gone(api, namespace, force, undo):
+    obj = with_args(api, namespace, ["--feature-gates=A,B,C"])
+    force(obj, remove=[f"{ARGS}/flag=--feature-gates/B"], **GATES)
+    api.patch(obj, [{"op": "replace", "path": f"{POD}/containers/0/args/0", "value": "--feature-gates=C"}], "operator")
+    undo(obj)
+    assert app_of(api.get(obj))["args"] == ["--feature-gates=B,C"]
+
+
 def test_the_owners_later_gates_stay(api, namespace, force, undo, described):
     obj = with_args(api, namespace, ["--feature-gates=A=false"])
     force(obj, container(args=["--feature-gates=A=true,B=true"]), **GATES)
@@ -162,7 +182,6 @@ def _variables(*names):
         ("args", "flag=--b", ["--a=1", "--b=1", "--c=1"], ["--a=2", "--c=1"], ["--a=2", "--b=1", "--c=1"]),
         ("args", "flag=--b", ["--a", "1", "--b", "1", "--c", "1"], ["--c", "1"], ["--b", "1", "--c", "1"]),
         ("args", "flag=--b", ["--x", "--a", "--b", "--c", "--d"], ["--c", "--d"], ["--b", "--c", "--d"]),
-        ("args", "flag=--feature-gates/B", ["--feature-gates=A,B,C"], ["--feature-gates=C"], ["--feature-gates=B,C"]),
         ("env", "name=B", _variables(*"ABC"), _variables("C"), _variables(*"BC")),
         ("env", "name=B", _variables(*"XABCD"), _variables(*"CD"), _variables(*"BCD")),
         ("env", "name=B", _variables(*"ABC"), _variables(*"NC"), _variables(*"NBC")),
@@ -171,11 +190,10 @@ def _variables(*names):
 def test_a_removed_item_finds_its_place_when_the_one_before_it_is_gone(
     api, namespace, force, undo, is_enforced, field, removed, theirs, rewritten, undone
 ):
-    manifest, is_in_flag = workload(namespace), "/" in removed
+    manifest = workload(namespace)
     app_of(manifest)[field] = theirs
     obj = api.apply(manifest)
-    how = GATES if is_in_flag else {"enforce": is_enforced}
-    force(obj, remove=[f"{CONTAINER}/{field}/{removed}"], **how)
+    force(obj, remove=[f"{CONTAINER}/{field}/{removed}"], enforce=is_enforced)
     api.patch(obj, [{"op": "replace", "path": f"{POD}/containers/0/{field}", "value": rewritten}], "operator")
     undo(obj)
     assert app_of(api.get(obj))[field] == undone

@@ -27,6 +27,7 @@ def edits_of(
             raise not_a_string(render((*path, position)), word)
     end = words.index(flags.END_OF_FLAGS) if flags.END_OF_FLAGS in words else len(words)
     entries = [("=".join(entry),) if flags.is_switch(entry) else entry for entry in flags.entries(words[:end])]
+    entries = _with_lists_joined(entries, list_flags)
     segments: list[ItemSegment] = [
         FlagName(name) if by_name and (name := flags.flag_name(entry[0])) else Flag(entry) for entry in entries
     ]
@@ -57,6 +58,18 @@ def refuse_removed_flags(removals: Iterable[Edit], named: Iterable[Edit]) -> Non
                 f"The task both sets and removes {render(by_name)}. To replace its value, leave it out of remove "
                 "and write by: [flag] in merge."
             )
+
+
+def _with_lists_joined(entries: list[tuple[str, ...]], list_flags: Collection[str]) -> list[tuple[str, ...]]:
+    """Return each of the `list_flags` once, with all that the definition gives for it."""
+    joined: dict[str | int, tuple[str, ...]] = {}
+    for position, entry in enumerate(entries):
+        name = flags.flag_name(entry[0])
+        key = name if name and name in list_flags else position
+        if earlier := joined.get(key):
+            entry = tuple(flags.with_list_entries(earlier, flags.list_entries(earlier) + flags.list_entries(entry)))
+        joined[key] = entry
+    return list(joined.values())
 
 
 def _list_entries(words: Sequence[str], flag: FlagName, present: Items, path: Path) -> Iterator[Edit]:
