@@ -4,13 +4,16 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import PatchworkError
-from ..plugin_utils._controller import as_text, plain
-from ..plugin_utils._reports.answers import report_variables
-from ..plugin_utils._reports.patches import Report
-from ..plugin_utils._reports.pools import artifact
-from ..plugin_utils._roles.answers import REPORTS, extra_variables
-from ..plugin_utils._roles.reading import ROLES, SHARED, in_playbook_names, playbook_variables, role_variables
+from ..plugin_utils._preload import preloading
+
+with preloading():
+    from ..module_utils._errors import PatchworkError
+    from ..plugin_utils._controller import as_text, plain
+    from ..plugin_utils._reports.answers import report_variables
+    from ..plugin_utils._reports.patches import Report
+    from ..plugin_utils._reports.pools import artifact
+    from ..plugin_utils._roles.answers import REPORTS, extra_variables
+    from ..plugin_utils._roles.reading import ROLES, SHARED, in_playbook_names, playbook_variables, role_variables
 
 # A playbook hands its checked answers to its role in this variable.
 _ANSWERS = "_patchwork_answers"
