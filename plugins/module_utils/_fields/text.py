@@ -37,7 +37,7 @@ class Text(NamedTuple):
     def read(self, text: Any) -> Any:
         if self.format == COMMAS:
             return flags.list_entries(text) or ABSENT
-        value = _read(self.format, text)
+        value = _read_again(self.format, id(text), text)
         return UNREADABLE if isinstance(value, TextError) else ABSENT if value is None else value
 
     def problem(self, text: str) -> TextError | None:
@@ -50,6 +50,12 @@ class Text(NamedTuple):
             return flags.with_list_entries(text, [] if value is ABSENT else value)
         with collector_paused():
             return str(FORMATS[self.format].rewrite(text, None if value is ABSENT else value))
+
+
+@functools.lru_cache(maxsize=CACHED_TEXTS)
+def _read_again(format_name: str, _identity: int, text: str) -> Any:
+    """Know a string by its identity, as comparing it with an equal one takes as long as it is."""
+    return _read(format_name, text)
 
 
 @functools.lru_cache(maxsize=CACHED_TEXTS)
