@@ -143,7 +143,11 @@ def check_expansion(events: Any, source: str, aliased: int = 0) -> int:
     open_nodes: list[tuple[str, int]] = []
     values = 0
     for event in events:
-        if isinstance(event, yaml.AliasEvent):
+        if isinstance(event, yaml.ScalarEvent):
+            # A long text counts by its size, or a few aliases of it could fill the memory.
+            sizes[event.anchor or ""] = size = 1 + len(event.value) // 64
+            values += size
+        elif isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _start in open_nodes):
                 raise _too_deep(source)
             size = sizes.get(event.anchor or "", 1)
@@ -152,10 +156,6 @@ def check_expansion(events: Any, source: str, aliased: int = 0) -> int:
                 raise PatchworkError(
                     f"The aliases in {source} expand to more than {MAX_ALIASED_VALUES:,} values. Use fewer of them."
                 )
-        elif isinstance(event, yaml.ScalarEvent):
-            # A long text counts by its size, or a few aliases of it could fill the memory.
-            sizes[event.anchor or ""] = size = 1 + len(event.value) // 64
-            values += size
         elif isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor or "", values))
             values += 1

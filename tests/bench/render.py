@@ -76,7 +76,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         root, costs = Path(name), {}
         installed = wheel.installed(ROOT, root / "venv")
-        for count, rounds in ((50, 9), (2000, 1), (20000, 1)):
+        for count, rounds in ((50, 9), (2000, 5), (20000, 3)):
             _write(folder := root / str(count), count)
             commands = {"patchwork render": [installed / "patchwork", "render", folder / "patches"]}
             commands.update({"kubectl kustomize": [kubectl, "kustomize", folder]} if count <= 2000 else {})
