@@ -18,3 +18,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def collect_seldom() -> None:
+    """A task has its process to itself and makes few cycles, so Python's default of 700 new objects is too eager."""
+    gc.set_threshold(100_000)

@@ -6,6 +6,7 @@ import statistics
 import time
 import uuid
 
+from plugins.module_utils._collector import collect_seldom
 from tests.bench.measure import verdict
 from tests.support import objects
 from tests.support.gadgets import gadget
@@ -149,6 +150,7 @@ CASES = {
 
 
 def main():
+    collect_seldom()  # Every task does this, in the part that the model leaves out.
     print(f"\nPlanning a patch and its undo, in processor time (median of {ROUNDS})")
     for title, (seconds, size) in CASES.items():
         rounds = [(seconds(size), seconds(size * 10)) for _round in range(ROUNDS)]

@@ -12,6 +12,7 @@ from ansible.module_utils.ansible_release import __version__ as ansible_version
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.errors import UnsupportedError
 
+from .._collector import collect_seldom
 from .._errors import PatchworkError
 from .._kube.client import Client
 from .._kube.config import CONNECTION_OPTIONS, resolve
@@ -86,6 +87,7 @@ def execute(task: Task, arguments: Params, run: Run) -> Result:
 
 
 def execute_validated(task: Task, params: Params, run: Run) -> Result:
+    collect_seldom()
     server = None
     try:
         connection = resolve(params)
