@@ -8,20 +8,17 @@ import ssl
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
-from pathlib import Path
 
 from ..module_utils._collector import collector_paused
 
 _OUR_LIBRARIES = tuple(f"{__name__.rsplit('.', 2)[0]}.{name}." for name in ("module_utils", "plugin_utils"))
-# `ansible-galaxy collection verify` would take bytecode for a change to a collection that it has installed.
-_MAY_CACHE = not (Path(__file__).parents[2] / "MANIFEST.json").exists()
 
 
 class _CachingFinder:
     """Ansible compiles a collection's files anew in each run. Python's own loader keeps their bytecode."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if not (_MAY_CACHE and path and name.startswith(_OUR_LIBRARIES)):
+        if not (path and name.startswith(_OUR_LIBRARIES)):
             return None
         return FileFinder(next(iter(path)), (SourceFileLoader, SOURCE_SUFFIXES)).find_spec(name)
 

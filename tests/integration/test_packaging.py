@@ -72,11 +72,12 @@ def test_an_installed_collection_patches_an_object(request, cluster, api, namesp
         run("sh", "-c", line, cwd=request.getfixturevalue("clone"), **where)
     else:
         run("ansible-galaxy", "collection", "install", request.getfixturevalue("archive"), **where)
+    run("ansible-galaxy", "collection", "verify", "--offline", "patchwork.kube", **where)
     settings = api.create(objects.simple("ConfigMap", namespace))
     options = {"patch_name": "p", **objects.target(settings), "definition": {"data": {"from": source}}}
     run_tasks(tmp_path, [{"patchwork.kube.k8s_ssa_patch": options}], env={"KUBECONFIG": cluster.kubeconfig, **where})
     assert api.get(settings)["data"] == {"from": source}
-    run("ansible-galaxy", "collection", "verify", "--offline", "patchwork.kube", **where)
+    assert list((tmp_path / "installed").rglob("patcher.*.pyc"))
 
 
 @pytest.mark.tooling
