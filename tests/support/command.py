@@ -1,5 +1,6 @@
 """Run the command `patchwork` on files that a test has written."""
 
+import contextlib
 import io
 import json
 import subprocess
@@ -27,6 +28,8 @@ class Done:
     @property
     def objects(self):
         assert self.code == 0, self.stderr
+        with contextlib.suppress(json.JSONDecodeError):
+            return [json.loads(self.stdout)]  # As kubectl does. YAML has no surrogate pairs, which JSON may have.
         return [each for each in yaml.load_all(self.stdout, yaml.CSafeLoader) if each]
 
 

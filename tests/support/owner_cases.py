@@ -68,6 +68,11 @@ def gate(name, ours):
         args = named(obj, "sidecar")["args"]
         at = next(at for at, word in enumerate(args) if word.startswith("--gates="))
         gates = dict(each.split("=") for each in args[at].partition("=")[2].split(",") if each)
+        if not ours and name not in gates:
+            # The owner has one place for its gate, so it writes the same whether or not a patch has removed it.
+            pairs = list(gates.items())
+            pairs.insert(list(gates).index("Z"), (name, value))
+            gates = dict(pairs)
         gates.update({name: value}) if value else gates.pop(name, None)
         args[at] = "--gates=" + ",".join(map("=".join, gates.items()))
 

@@ -167,3 +167,15 @@ def test_a_secrets_values_stay_out_of_sight(api, namespace, force, undo):
     assert not re.search(f"hunter2|{old}|{new}", json.dumps([results, api.get(secret)["metadata"]]))
     undo(secret)
     assert state(api.get(secret)) == state(secret)
+
+
+def test_a_new_list_holds_only_its_own_items(api, namespace, force, undo):
+    manifest, tolerations = objects.workload(namespace), f"{POD}/tolerations"
+    pod_of(manifest)["tolerations"] = [toleration("theirs")]
+    obj = api.apply(manifest)
+    force(obj, patch_name="drop", remove=[f"{tolerations}/0"])
+    force(obj, patch_name="add", json_patch=[op("add", tolerations, [toleration("one"), toleration("two")])])
+    undo(obj, patch_name="drop")
+    assert pod_of(api.get(obj))["tolerations"] == list(map(toleration, ("theirs", "one", "two")))
+    undo(obj, patch_name="add")
+    assert state(api.get(obj)) == state(obj)

@@ -37,10 +37,20 @@ class Difference:
             yield from self._of_maps(old, new if isinstance(new, dict) else {}, path, atomic)
         elif isinstance(old, list) and isinstance(new, list):
             yield from self._of_lists(old, new, path, atomic)
+        elif old is ABSENT and self._is_first_items(new, path, atomic):
+            yield from self._of_lists([], new, path, atomic)
         elif new is ABSENT:
             yield RemoveField(path, atomic=atomic, recreate_parent=self._shape.form(path[:-1], {}).open)
         else:
             yield from self._edits_of_value(new, path, atomic)
+
+    def _is_first_items(self, new: Any, path: Path, atomic: Path) -> bool:
+        """RFC 6902 can give a list its first items only by adding the list, where others may later add theirs.
+
+        A new command line is one value, as it stands in place of the image's own.
+        """
+        is_list = isinstance(new, list) and bool(new) and path[-1] not in ("command", "args")
+        return is_list and bool(atomic or self._shape.form(path, new).atomic)
 
     def _of_maps(self, old: dict[str, Any], new: dict[str, Any], path: Path, atomic: Path) -> Iterator[Edit]:
         atomic = atomic or (path if self._shape.form(path, old).atomic else ())
