@@ -6,7 +6,7 @@ import pytest
 
 from tests.integration.enforce.steps import generation
 from tests.support import objects
-from tests.support.objects import CONTAINER, POD, app_of, container, pod, pod_of, state, toleration, workload
+from tests.support.objects import CONTAINER, POD, app_of, container, labels, pod, pod_of, state, toleration, workload
 
 ARGS = f"{CONTAINER}/args"
 GATES = {"merge": [{"path": ARGS, "by": ["flag"], "list_flags": ["--feature-gates"]}]}
@@ -197,3 +197,23 @@ def test_a_removed_item_finds_its_place_when_the_one_before_it_is_gone(
     api.patch(obj, [{"op": "replace", "path": f"{POD}/containers/0/{field}", "value": rewritten}], "operator")
     undo(obj)
     assert app_of(api.get(obj))[field] == undone
+
+
+@pytest.mark.parametrize("next_run", [{"state": "absent"}, {"definition": labels(tier="other")}])
+def test_a_dropped_container_goes_only_with_the_patch_that_holds_it(api, namespace, force, undo, described, next_run):
+    manifest = workload(namespace)
+    pod_of(manifest)["containers"][1]["args"] = ["--feature-gates=A=true"]
+    obj, args = api.apply(manifest), f"{POD}/containers/name=sidecar/args"
+    force(obj, labels(tier="ours"), patch_name="label")
+    definition = pod(
+        containers=[{"name": "app", "image": "ours:2"}, {"name": "sidecar", "args": ["--feature-gates=B=true"]}]
+    )
+    force(obj, definition, merge=[{**GATES["merge"][0], "path": args}])
+    app_of(manifest)["name"] = "renamed"
+    upgraded, report = api.apply(manifest, force=True), described(obj)
+    assert len(pod_of(upgraded)["containers"]) == 3
+
+    assert force(obj, patch_name="label", **next_run)["changed"]
+    assert (api.get(obj)["spec"], described(obj)["msg"]) == (upgraded["spec"], report["msg"])
+    undo(obj)
+    assert {each["name"] for each in pod_of(api.get(obj))["containers"]} == {"renamed", "sidecar"}

@@ -127,6 +127,18 @@ def test_a_release_starts_no_rollout_and_an_undo_restarts_a_workload_that_was_re
     assert not undo(made.settings)["changed"]
 
 
+@pytest.mark.parametrize(
+    ("definition", "restarts"), [({"data": {"level": "debug"}}, True), (objects.labels(tier="ours"), False)]
+)
+def test_an_undo_restarts_for_data_that_only_the_policy_has_set(api, made, force, undo, definition, restarts):
+    condition = [{"path": "/metadata/labels/version", "value": "2"}]
+    force(made.settings, definition, restart=RESTART, only_while=condition, enforce=True)
+    api.patch(made.settings, objects.labels(version="2"))
+    before = templates(api, made)
+    assert undo(made.settings)["changed"]
+    assert (templates(api, made) != before) == restarts
+
+
 def test_a_failed_rollout_takes_the_config_map_back(api, made, force):
     result = force(made.settings, **level("debug"), wait=True, wait_timeout=0, rollback_on_failure=True, fails=True)
     assert "made no progress" in result["msg"]

@@ -15,7 +15,7 @@ from ..model.live import Live
 from ..model.record import Record
 from ..model.steps import Changed, Step
 from . import compare
-from .revert import revert
+from .revert import set_aside
 from .state import State
 
 
@@ -42,7 +42,7 @@ def faults(stored: Object, name: str, unpatched: State) -> list[Step]:
 def corrections(patched: State, name: str, unpatched: State) -> list[Step]:
     """Revert the top patch of `patched`, and give the steps that lead from there to `unpatched`."""
     paths = [step.edit.path for step in patched.records[name].steps]
-    revert(patched, name)
+    set_aside(patched, name)
     undone = compare.with_status_of(unpatched.values.root, patched.values.root, paths)
     found: list[Step] = [
         Changed(Correction(path, value), was, len(path) - 1)

@@ -45,7 +45,13 @@ class Reverted:
 
 def revert(state: State, name: str, is_for_good: bool = False) -> Reverted:
     """Revert the patch. Unless that `is_for_good`, it is about to be applied again, and no more than it may change."""
-    return _Reverter(state, name).run(is_for_good)
+    return _Reverter(state, name).run(is_for_good, PathSet(()))
+
+
+def set_aside(state: State, name: str) -> Reverted:
+    """Revert a patch that is to stay. A container that only it still holds is left, as it cannot be made again."""
+    held = filter(state.values.has, dropped_containers(state.live.obj, state.live.records[name]))
+    return _Reverter(state, name).run(False, PathSet(held))
 
 
 class _Reverter:
@@ -54,12 +60,13 @@ class _Reverter:
         self._name, self._steps = name, state.records[name].steps
         self._reverted = Reverted(asks=owners_asks(state, name))
 
-    def run(self, is_for_good: bool) -> Reverted:
+    def run(self, is_for_good: bool, spared: PathSet) -> Reverted:
         reverted, patched, live = self._reverted, self._values.copy(), self._state.live
         altered_items, superseded = self._altered_items(), self._superseded_removals()
         is_adopted_whole = set(reverted.asks.values()) == {Asks.THE_SAME}
         displaced = self._state.records[self._name].displaced
-        for index, step in reversed(list(enumerate(self._steps))):
+        steps = [(index, step) for index, step in enumerate(self._steps) if not spared.around(step.edit.path)]
+        for index, step in reversed(steps):
             edit, asks = step.edit, reverted.asks.get(index)
             if isinstance(edit, Correction):  # These come first in a record, and go by the bytes that are back.
                 reverted.unknown += put_back(displaced, patched, self._values)
@@ -77,7 +84,7 @@ class _Reverter:
             else:
                 self._revert_step(index, step, is_for_good)
         reverted.unknown += put_back(displaced, patched, self._values)
-        for index, step in enumerate(self._steps):
+        for index, step in steps:
             if reverted.asks.get(index) is Asks.NOTHING and isinstance(step, Changed) and step.taken_from:
                 self._drop(step.edit.owned_path)
         for step in reverted.steps:

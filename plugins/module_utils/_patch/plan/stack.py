@@ -21,7 +21,7 @@ from . import proof
 from .apply_edits import Applier
 from .evidence import seen_times
 from .inheritance import Heirs
-from .revert import Reverted, revert
+from .revert import Reverted, revert, set_aside
 from .state import State
 
 
@@ -30,7 +30,10 @@ def remove_patch(state: State, name: str, heirs: Heirs | None = None) -> Reverte
         return Reverted()
     heirs, names = heirs or {}, list(state.records)
     affected = names[min(map(names.index, (name, *heirs))) :]
-    reverted = {patch: revert(state, patch, is_for_good=patch == name) for patch in reversed(affected)}
+    reverted = {
+        patch: revert(state, patch, is_for_good=True) if patch == name else set_aside(state, patch)
+        for patch in reversed(affected)
+    }
     del state.records[name]
     for patch in affected:
         if patch != name:

@@ -33,7 +33,7 @@ from ..spec import PatchSpec, Wait
 from .change_set import executor_of, run_targets
 
 RunTargets = Callable[[Enforcement, PatchSpec], list[Outcome]]
-_LEAVES_CHECKSUM = "It had lost its checksum, so it is restarted with a new one, which stays."
+_LEAVES_CHECKSUM = "It had no checksum to take away, so it is restarted with a new one, which stays."
 
 
 class Restart:
@@ -192,7 +192,7 @@ class Restart:
         checksum = workloads.checksum((each.last for each in ours if each.last), unlike=state.checksum)
         if names:
             return planner.with_patch(state.patch(names, checksum if is_due else state.checksum)).apply()
-        if state.checksum is ABSENT and self._spec.ends_patch and any(map(_has_changed, ours)):
+        if state.checksum is ABSENT and self._spec.ends_patch and any(map(_has_changed_data, ours)):
             patch = state.patch({each.target.name for each in ours}, checksum)
             return replace(planner.with_patch(patch).apply(), msg=_LEAVES_CHECKSUM)
         return planner.undo()
@@ -245,6 +245,12 @@ def _has_changed(outcome: Outcome) -> bool:
     """Say whether the task has changed more of the ConfigMap than its bookkeeping."""
     before, after = (obj and content(obj) for obj in (outcome.before, outcome.after))
     return not same(before, after)
+
+
+def _has_changed_data(outcome: Outcome) -> bool:
+    """Say whether the task has changed what the pods read."""
+    before, after = (obj and workloads.checksum([obj]) for obj in (outcome.before, outcome.after))
+    return before != after
 
 
 def _joined(announced: list[Outcome], restarted: list[Outcome]) -> list[Outcome]:
