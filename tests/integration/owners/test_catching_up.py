@@ -308,3 +308,36 @@ def test_a_field_that_the_owners_api_version_lacks_is_explained(api, namespace, 
     api.apply(new, "installer")
     assert patch(new, {"spec": {"colour": "red"}})["result"]["spec"] == {"size": "S", "colour": "red"}
     api.delete(definition)
+
+
+@pytest.mark.parametrize("way", TOOLS)
+def test_an_adopted_volume_keeps_its_source(cluster, api, namespace, force, undo, is_enforced, way):
+    owner, manifest = Owner(cluster, way, namespace), chart(namespace)
+    volume = {"name": "ours", "hostPath": {"path": "/ours"}}
+    assert owner.write(manifest), owner.complaint
+    force(manifest, objects.pod(volumes=[volume]), enforce=is_enforced)
+    objects.pod_of(manifest)["volumes"] = [volume]
+    next_second()
+    assert owner.write(manifest), owner.complaint
+    adopted = api.get(manifest)
+
+    undo(manifest)
+
+    assert api.get(manifest)["spec"] == adopted["spec"]
+
+
+@pytest.mark.parametrize("remover", ["ours", "another"])
+def test_a_manifests_item_is_not_taken_for_its_replacement(cluster, api, namespace, force, undo, remover):
+    manifest, path, theirs = chart(namespace), f"{objects.POD}/tolerations", {"key": "gpu", "effect": "NoSchedule"}
+    objects.pod_of(manifest)["tolerations"] = [theirs]
+    assert Owner(cluster, KUBECTL, namespace).write(manifest)
+    replacement = {"definition": objects.pod(tolerations=[{**theirs, "value": "ours"}]), "merge": [path]}
+    patches = {remover: {"remove": [f"{path}/0"]}}
+    patches["ours"] = {**patches.get("ours", {}), **replacement}
+    for name, options in patches.items():
+        force(manifest, patch_name=name, **options)
+
+    for name in patches:
+        undo(manifest, patch_name=name)
+
+    assert objects.pod_of(api.get(manifest))["tolerations"] == [theirs]

@@ -113,6 +113,19 @@ def test_after_an_update_the_additions_stay_until_the_next_run(api, namespace, e
     assert api.get(obj)["spec"] == obj["spec"]
 
 
+def test_another_patchs_undo_brings_no_addition_back(api, namespace, enforce, force, undo):
+    obj = api.create(release(namespace, "1.4.2"))
+    enforce(obj, ADDITIONS, only_while=HOTFIX["only_while"])
+    api.patch(obj, [{"op": "replace", "path": f"{POD}/containers/0/image", "value": "vendor/agent:1.5.0"}])
+    force(obj, labels(team="ours"), patch_name="label")
+
+    undo(obj)
+    undo(obj, patch_name="label")
+
+    app_of(obj)["image"] = "vendor/agent:1.5.0"
+    assert api.get(obj)["spec"] == obj["spec"]
+
+
 def flag(word):
     return {"definition": container(args=[word]), "merge": [{"path": f"{CONTAINER}/args", "by": ["flag"]}]}
 

@@ -9,9 +9,10 @@ from ..._fields.document import Document
 from ..._fields.ownership import Owner
 from ..._fields.paths import RUNS, Path
 from ..._fields.values import HIDDEN
-from ..model.edits import RemoveField
+from ..model.edits import Edit, EnsureItem, RemoveField
 from ..model.record import Record
 from ..model.steps import Changed, Step
+from . import compare
 from .owner_intent import Asks, Displacement, owner_asks
 from .state import State
 
@@ -35,13 +36,25 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
             left_by = [owner for owner, has_written in then.items() if has_written and owner.writer not in has_it]
             place = Displacement(edit, step.was, now or set(then), now, left_by)
             # What another patch has put there, or taken away, is that patch's to give back.
-            is_anothers = live.manifests and any(_has_changed(kept, edit.path) for kept in below)
+            is_anothers = live.manifests and (
+                any(_has_changed(kept, edit.path) for kept in below)
+                or _is_like_a_removed_item(edit, [*below, state.records[name]], state)
+            )
             asks[index] = owner_asks(place, state.values, () if is_anothers else live.manifests)
     return asks
 
 
 def _has_changed(kept: Record, path: Path) -> bool:
     return kept.changed_paths.overlaps(path) or any(_took_item_of(path, step) for step in kept.changes.values())
+
+
+def _is_like_a_removed_item(edit: Edit, records: list[Record], state: State) -> bool:
+    """Say whether a manifest's item that a patch has removed could pass for this new one, but for its defaults."""
+    manifests, item = state.live.manifests, state.values.get(edit.path)
+    if not isinstance(edit, EnsureItem) or any(each.values and each.values.has(edit.path) for each in manifests):
+        return False
+    removals = (step for kept in records for step in kept.changes.values() if step.position)
+    return any(step.edit.path[:-1] == edit.path[:-1] and compare.may_be_stored_as(step.was, item) for step in removals)
 
 
 def _took_item_of(path: Path, step: Changed) -> bool:

@@ -11,7 +11,7 @@ from ..._fields import ownership
 from ..._fields.content import content
 from ..._fields.document import Document
 from ..._fields.flags import Flag, FlagName
-from ..._fields.paths import Path, PathSet, prefixes
+from ..._fields.paths import Path, PathSet, prefixes, within
 from ..._fields.placement import Position, former_index
 from ..._fields.segments import Key, UnkeyedItem, Value
 from ..._fields.values import ABSENT, Object, canonical, is_hollow, same
@@ -230,6 +230,8 @@ class _NoteReverter:
         elif is_item:
             if not self._is_applied(line):
                 self._values.set(line.path, ABSENT)
+        elif any(within(path, line.path) for path in self._adopted):
+            return  # What the owner asks for in it has no manager until the owner changes it.
         elif self._has_only_defaults(line, value) and (line.found or not self._is_applied(line)):
             self._restore(line, line.found[0] if line.found else ABSENT)
 

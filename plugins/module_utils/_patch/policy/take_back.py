@@ -10,6 +10,7 @@ import re
 from dataclasses import replace
 
 from ..._fields.content import NOTE_PREFIX
+from ..._fields.ownership import MANAGER_PREFIX
 from ..._fields.paths import within
 from ..._fields.schema import Schema
 from ..._fields.segments import Key, Value
@@ -28,7 +29,10 @@ _PLAIN = re.compile(r"[^\\<>&\x00-\x1f\x7f-\U0010ffff]*")
 
 
 def is_safe(patch_name: str) -> str:
-    """Say whether the request is an apply, to an object in which no other policy may have built on the patch."""
+    """Say whether the request is an apply, to an object in which no other policy may have built on the patch.
+
+    An ordinary patch's apply does not count, as its undo would bring back what was taken out.
+    """
 
     def has_entry(operation: str) -> str:
         same_manager = f'{cel.string_at("e", "manager")} == {matching.MANAGER} && !("subresource" in e)'
@@ -38,7 +42,9 @@ def is_safe(patch_name: str) -> str:
     adds = f"""string(a[k]).matches({cel.text(f'"op":"({note.MAKE}|{note.SET})"')})"""
     annotations = 'dyn(dyn(variables.old.metadata)[?"annotations"].orValue(dyn({})))'
     has_others = cel.let({"a": annotations}, f"a.exists(k, {is_anothers} && {adds})")
-    return f'{matching.SUBRESOURCE} == "" && {has_entry("Apply")} && !{has_entry("Update")} && !{has_others}'
+    is_patch = f"{matching.MANAGER}.startsWith({cel.text(MANAGER_PREFIX)})"
+    is_apply = f'{matching.SUBRESOURCE} == "" && {has_entry("Apply")} && !{has_entry("Update")}'
+    return f"{is_apply} && !{is_patch} && !{has_others}"
 
 
 class TakeBack:
