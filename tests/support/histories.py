@@ -163,6 +163,8 @@ class History:
                 write(after, slot.path, slot.value("one"))
         operations = list(operations_between(before, after, ()))
         if operations and self.run(name, places, {"json_patch": operations, "force_conflicts": True}, killed):
+            # Its difference removes the items of a list that it replaces.
+            self.removes[name] = [pointer(place) for place, is_whole in places if is_whole]
             stored = self.api.get(self.obj)
             assert all(
                 read(stored, slot.path) == read(after, slot.path)

@@ -173,8 +173,11 @@ class History:
             obj, twin = map(self.api.get, (self.obj, self.twin))
             for move, slot in moves:
                 template = copy.deepcopy(twin)
-                for each in () if self._leaves_no_evidence(move, slot) else (obj, twin):
-                    self._make(move, slot, each, template)
+                if not self._leaves_no_evidence(move, slot):
+                    self._make(move, slot, twin, template)
+                    # An owner that has dropped a key from its file does not change it, even where a patch has it.
+                    if move != "change" or twin != template:
+                        self._make(move, slot, obj, template)
         else:
             obj = copy.deepcopy(self.manifest)
             for move, slot in moves:

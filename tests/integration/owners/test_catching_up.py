@@ -341,3 +341,17 @@ def test_a_manifests_item_is_not_taken_for_its_replacement(cluster, api, namespa
         undo(manifest, patch_name=name)
 
     assert objects.pod_of(api.get(manifest))["tolerations"] == [theirs]
+
+
+def test_an_item_that_one_patch_has_changed_and_another_removed_comes_back(cluster, api, namespace, force, undo):
+    manifest, path, theirs = chart(namespace), f"{objects.POD}/tolerations", {"key": "gpu", "effect": "NoSchedule"}
+    objects.pod_of(manifest)["tolerations"] = [theirs]
+    assert Owner(cluster, KUBECTL, namespace).write(manifest)
+    change = objects.pod(tolerations=[{"key": "gpu", "effect": "NoExecute"}])
+    force(manifest, change, patch_name="change", merge=[{"path": path, "by": ["key"]}])
+    force(manifest, patch_name="remove", remove=[f"{path}/0"])
+
+    undo(manifest, patch_name="remove")
+    undo(manifest, patch_name="change")
+
+    assert objects.pod_of(api.get(manifest))["tolerations"] == [theirs]

@@ -179,3 +179,15 @@ def test_a_new_list_holds_only_its_own_items(api, namespace, force, undo):
     assert pod_of(api.get(obj))["tolerations"] == list(map(toleration, ("theirs", "one", "two")))
     undo(obj, patch_name="add")
     assert state(api.get(obj)) == state(obj)
+
+
+def test_a_new_selector_holds_only_its_own_entries(api, namespace, force, undo):
+    manifest, selector = objects.workload(namespace), f"{POD}/nodeSelector"
+    pod_of(manifest)["nodeSelector"] = {"theirs": "1"}
+    obj = api.apply(manifest)
+    force(obj, patch_name="drop", remove=[f"{selector}/theirs"])
+    force(obj, patch_name="add", json_patch=[op("add", selector, {"ours": "1"})])
+    undo(obj, patch_name="drop")
+    assert pod_of(api.get(obj))["nodeSelector"] == {"theirs": "1", "ours": "1"}
+    undo(obj, patch_name="add")
+    assert state(api.get(obj)) == state(obj)

@@ -39,6 +39,8 @@ class Difference:
             yield from self._of_lists(old, new, path, atomic)
         elif old is ABSENT and self._is_first_items(new, path, atomic):
             yield from self._of_lists([], new, path, atomic)
+        elif old is ABSENT and self._is_first_entries(new, path):
+            yield from self._of_maps({}, new, path, atomic)
         elif new is ABSENT:
             yield RemoveField(path, atomic=atomic, recreate_parent=self._shape.form(path[:-1], {}).open)
         else:
@@ -51,6 +53,10 @@ class Difference:
         """
         is_list = isinstance(new, list) and bool(new) and path[-1] not in ("command", "args")
         return is_list and bool(atomic or self._shape.form(path, new).atomic)
+
+    def _is_first_entries(self, new: Any, path: Path) -> bool:
+        """The same holds for a map whose keys are free and that the server takes whole, such as a nodeSelector."""
+        return isinstance(new, dict) and bool(new) and (form := self._shape.form(path, new)).open and form.atomic
 
     def _of_maps(self, old: dict[str, Any], new: dict[str, Any], path: Path, atomic: Path) -> Iterator[Edit]:
         atomic = atomic or (path if self._shape.form(path, old).atomic else ())

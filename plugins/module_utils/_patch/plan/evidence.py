@@ -8,6 +8,7 @@ from ..._fields import ownership
 from ..._fields.document import Document
 from ..._fields.ownership import Owner
 from ..._fields.paths import RUNS, Path
+from ..._fields.segments import UnkeyedItem, Value
 from ..._fields.values import HIDDEN
 from ..model.edits import Edit, EnsureItem, RemoveField
 from ..model.record import Record
@@ -37,7 +38,7 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
             place = Displacement(edit, step.was, now or set(then), now, left_by)
             # What another patch has put there, or taken away, is that patch's to give back.
             is_anothers = live.manifests and (
-                any(_has_changed(kept, edit.path) for kept in below)
+                any(_has_changed(kept, edit.path) or _has_edited_removed_item(kept, step) for kept in below)
                 or _is_like_a_removed_item(edit, [*below, state.records[name]], state)
             )
             asks[index] = owner_asks(place, state.values, () if is_anothers else live.manifests)
@@ -46,6 +47,16 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
 
 def _has_changed(kept: Record, path: Path) -> bool:
     return kept.changed_paths.overlaps(path) or any(_took_item_of(path, step) for step in kept.changes.values())
+
+
+def _has_edited_removed_item(kept: Record, removal: Changed) -> bool:
+    """Say whether the patch has made or changed the item that a later one removes by its value."""
+    *parent, item = removal.edit.path
+    if not (isinstance(removal.edit, RemoveField) and isinstance(item, Value)):
+        return False
+    paths = (step.edit.path for step in kept.changes.values() if step.position is None)
+    picks = (path[len(parent)] for path in paths if list(path[: len(parent)]) == parent and path[len(parent) :])
+    return any(isinstance(pick, (int, UnkeyedItem)) or Document([removal.was]).has((pick,)) for pick in picks)
 
 
 def _is_like_a_removed_item(edit: Edit, records: list[Record], state: State) -> bool:
