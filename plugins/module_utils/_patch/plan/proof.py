@@ -15,7 +15,7 @@ from ..model.live import Live
 from ..model.record import Record
 from ..model.steps import Changed, Step
 from . import compare
-from .revert import set_aside
+from .revert import Reverted, revert
 from .state import State
 
 
@@ -36,13 +36,13 @@ def proven(record: Record, name: str, stored_with: Callable[[Record], Object], u
 
 
 def faults(stored: Object, name: str, unpatched: State) -> list[Step]:
-    return corrections(State.of(Live.read(stored, name)), name, unpatched)
+    return corrections(State.of(Live.read(stored, name)), name, unpatched, revert)
 
 
-def corrections(patched: State, name: str, unpatched: State) -> list[Step]:
+def corrections(patched: State, name: str, unpatched: State, take_out: Callable[[State, str], Reverted]) -> list[Step]:
     """Revert the top patch of `patched`, and give the steps that lead from there to `unpatched`."""
     paths = [step.edit.path for step in patched.records[name].steps]
-    set_aside(patched, name)
+    take_out(patched, name)
     undone = compare.with_status_of(unpatched.values.root, patched.values.root, paths)
     found: list[Step] = [
         Changed(Correction(path, value), was, len(path) - 1)

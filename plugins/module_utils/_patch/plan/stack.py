@@ -75,7 +75,7 @@ def _apply_again(state: State, name: str, reverted: Reverted, inherited: list[St
         replace(record, steps=tuple(steps), seen=seen, displaced=displaced), state.live.obj
     )
     if before:
-        state.records[name] = replace(record, steps=(*proof.corrections(state.copy(), name, before), *steps))
+        state.records[name] = replace(record, steps=(*proof.corrections(state.copy(), name, before, set_aside), *steps))
 
 
 def without_patches(live: Live) -> tuple[State, dict[str, Reverted]]:
