@@ -109,7 +109,8 @@ def checked(value: Any, shape: Any, place: str) -> Any:
     if shape == QUANTITY:
         return _quantity(value, place)
     kind: Any = dict if isinstance(shape, (Fields, MapOf)) else list if isinstance(shape, list) else shape
-    if type(value) is not kind or (kind is int and value < 0):
+    # To isinstance(), true is a whole number.
+    if type(value) is not kind or (kind is int and value < 0):  # pylint: disable=unidiomatic-typecheck
         raise PatchworkError(f"{place} must be {_WORDS[kind]}. Correct it, and check its indentation.")
     if isinstance(shape, list):
         return [checked(item, shape[0], f"{place}/{index}") for index, item in enumerate(value)]

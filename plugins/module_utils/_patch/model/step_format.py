@@ -110,7 +110,7 @@ def read_step(data: Object) -> Step:
 
 def _read_position(data: Object) -> Position:
     index, *neighbours = data["position"]
-    after, before, *_ = *map(_read_neighbour, neighbours), None, None
+    after, before = [*map(_read_neighbour, neighbours), None, None][:2]
     return Position(_count(index), after, before, _count(data["namesakes"]) if "namesakes" in data else None)
 
 

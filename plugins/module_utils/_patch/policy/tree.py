@@ -114,7 +114,7 @@ def tree_of(rules: list[Edit], schema: Schema) -> RuleNode:
 
 def _spread(rules: list[Edit]) -> list[Edit]:
     """Give an item that is named outright what a `*` asks of every item, unless it is the patch's own."""
-    added = {rule.path for rule in rules if type(rule) is EnsureItem}
+    added = {rule.path for rule in rules if type(rule) is EnsureItem}  # pylint: disable=unidiomatic-typecheck
     for depth in range(max((len(rule.path) for rule in rules), default=0)):
         deep = [rule for rule in rules if len(rule.path) > depth + 1]
         in_items = [*deep, *(rule for rule in rules if isinstance(rule, OwnersItem) and len(rule.path) > depth)]
