@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Sequence
 
 from .._errors import ApiError, PatchworkError
-from .._fields.paths import Path, leaves
+from .._fields.paths import leaves
 from .._fields.rendering import render
 from .._fields.values import Object
 from .._patch.model.record import UnreadableRecord
@@ -19,7 +19,7 @@ from .places import Place
 
 
 def refuse_contradictions(members: Sequence[Member], patcher: Patcher) -> None:
-    """Read only the objects on which two patches name the same field."""
+    """Read only the objects on which two patches reach the same field."""
     applied = [
         (member, place, targets)
         for member in members
@@ -27,12 +27,17 @@ def refuse_contradictions(members: Sequence[Member], patcher: Patcher) -> None:
         for place, targets in zip(step.places, step.target_sets)
         if not step.spec.ends_patch
     ]
-    for (one, _place, ours), (other, _other_place, theirs) in _rivals(applied):
+    for (one, _place, ours), (other, _other_place, theirs) in _overlapping(applied):
         with contextlib.suppress(ApiError, UnreadableRecord):  # The patch's own step meets the same, and says so.
+            schema = patcher.schema(ours.resource) if ours.resource == theirs.resource else None
+            if not (schema and preview.meet(preview.reach(ours.patch, schema), preview.reach(theirs.patch, schema))):
+                continue
             targets, known = read_all(patcher.client, [theirs if theirs.selection.is_one_object else ours])
             for target in targets:
                 obj = known[key(target)] if key(target) in known else target.read(patcher.client)
-                if obj and (paths := _contradictions(obj, ours, theirs, patcher)):
+                if not (obj and _gets_both(obj, ours, theirs, patcher)):
+                    continue
+                if paths := preview.contradictions(obj, (ours.patch, theirs.patch), schema):
                     raise PatchworkError(
                         f"The patches {one.name} ({one.origin.at()}) and {other.name} ({other.origin.at()}) want "
                         f"different things in {', '.join(map(render, leaves(paths)))} of {target.label}, so each run "
@@ -43,22 +48,20 @@ def refuse_contradictions(members: Sequence[Member], patcher: Patcher) -> None:
 Applied = tuple[Member, Place, TargetSet]
 
 
-def _rivals(applied: list[Applied]) -> list[tuple[Applied, Applied]]:
+def _overlapping(applied: list[Applied]) -> list[tuple[Applied, Applied]]:
     by_member = [list(group) for _name, group in itertools.groupby(applied, lambda each: each[0].name)]
     return [
         (one, other)
         for ones, others in itertools.combinations(by_member, 2)
         for one, other in itertools.product(ones, others)
-        if one[1].may_overlap(other[1]) and any(map(one[2].patch.field_names.overlaps, other[2].patch.field_names))
+        if one[1].may_overlap(other[1])
     ]
 
 
-def _contradictions(obj: Object, ours: TargetSet, theirs: TargetSet, patcher: Patcher) -> list[Path]:
-    has_both = ours.resource == theirs.resource and ours.selection.matches(obj) and theirs.selection.matches(obj)
-    if not has_both or all(settled.is_settled(obj, each.patch) for each in (ours, theirs)):
-        return []
+def _gets_both(obj: Object, ours: TargetSet, theirs: TargetSet, patcher: Patcher) -> bool:
+    """Say whether both patches are for this object, and at least one has something left to write."""
+    is_chosen = ours.selection.matches(obj) and theirs.selection.matches(obj)
+    if not is_chosen or all(settled.is_settled(obj, each.patch) for each in (ours, theirs)):
+        return False
     is_inactive = (patcher.why_not_wanted(obj, each.patch.name, each.patch.terms.only_while) for each in (ours, theirs))
-    if any(is_inactive):
-        return []
-    schema = patcher.schema(ours.resource)
-    return preview.contradictions(obj, (ours.patch, theirs.patch), schema) if schema else []
+    return not any(is_inactive)

@@ -92,8 +92,10 @@ class Target:
 
     def _refuse_contradictions(self, patch: Patch) -> None:
         """Refuse what a set refuses on a cluster, where each run would write both patches in turn."""
-        for other in (each for each in self._patches if any(map(each.field_names.overlaps, patch.field_names))):
-            if paths := preview.contradictions(self._owners, (other, patch), self._version.schema):
+        schema = self._version.schema
+        for other in self._patches:
+            do_meet = preview.meet(preview.reach(other, schema), preview.reach(patch, schema))
+            if do_meet and (paths := preview.contradictions(self._owners, (other, patch), schema)):
                 raise PatchworkError(_contradiction(other.name, paths))
 
     @property

@@ -80,6 +80,7 @@ def test_a_changed_enforced_hotfix_starts_no_rollout(api, namespace, unique, run
 
 
 BY_FLAG = [{"path": f"{CONTAINER}/args", "by": ["flag"]}]
+FIRST_TOLERATION = [{"path": "/spec/template/spec/tolerations/0"}]
 
 
 @pytest.mark.parametrize(
@@ -88,8 +89,13 @@ BY_FLAG = [{"path": f"{CONTAINER}/args", "by": ["flag"]}]
         [{"definition": container(args=[flag]), "merge": BY_FLAG} for flag in ("--v=2", "--v=3")],
         [{"definition": objects.labels(tier="web")}, {"remove": ["/metadata/labels/tier"]}],
         [{"remove": [f"{CONTAINER}/env/name=A"]}, {"definition": container(env=[{"name": "A", "value": "1"}])}],
+        [{"definition": objects.pod(nodeSelector={key: "yes"})} for key in ("gpu", "ssd")],
+        [
+            {"definition": objects.pod(tolerations=[{"key": "gpu", "operator": "Exists"}])},
+            {"definition": objects.pod(tolerations=[{"effect": "NoSchedule"}]), "merge": FIRST_TOLERATION},
+        ],
     ],
-    ids=["two values", "set and remove", "remove and set"],
+    ids=["two values", "set and remove", "remove and set", "keys of an atomic map", "fields of an atomic list"],
 )
 def test_patches_that_contradict_each_other_fail_the_set_before_it_writes(api, run_set, agent, rivals):
     refused = run_set(
@@ -98,6 +104,27 @@ def test_patches_that_contradict_each_other_fail_the_set_before_it_writes(api, r
 
     assert all(words in refused["msg"] for words in ("The patches one (", " and two (", "want different things in"))
     assert api.get(agent) == agent
+
+
+def test_two_patches_that_replace_one_list_of_a_file_contradict(api, namespace, run_set):
+    settings = api.apply(objects.simple("ConfigMap", namespace, data={"app.yaml": "roles: []\n"}))
+    merge = [{"path": "/data/app.yaml", "format": "yaml"}]
+    patches = [
+        forced(key, settings, definition={"data": {"app.yaml": {"roles": [{key: "x"}]}}}, merge=merge)
+        for key in ("user", "group")
+    ]
+
+    assert "want different things in /data/app.yaml/roles" in run_set(*patches, fails=True)["msg"]
+    assert api.get(settings) == settings
+
+
+def test_merged_keys_of_an_atomic_map_do_not_contradict(api, run_set, agent):
+    merge = [{"path": "/spec/template/spec/nodeSelector"}]
+    patches = [forced(key, agent, definition=objects.pod(nodeSelector={key: "yes"}), merge=merge) for key in "ab"]
+    run_set(*patches)
+
+    assert objects.pod_of(api.get(agent))["nodeSelector"].keys() >= {"a", "b"}
+    assert not run_set(*patches)["changed"]
 
 
 def test_patches_of_different_flags_do_not_contradict(api, run_set, agent):

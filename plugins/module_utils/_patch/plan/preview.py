@@ -6,9 +6,9 @@ import contextlib
 import itertools
 
 from ..._errors import PatchworkError
-from ..._fields.paths import Path
+from ..._fields.paths import Path, PathSet, without_items
 from ..._fields.shape import Shape
-from ..._fields.values import Object
+from ..._fields.values import Object, is_scalar, walk
 from ..model.definition import edits_of
 from ..model.edits import NAMED, Edit
 from ..model.intent import Patch
@@ -23,6 +23,18 @@ def apply(state: State, patch: Patch, shape: Shape) -> list[Edit]:
     """Make the patch's edits on the state, without the server's defaults, and return them."""
     edits = without_positions(edits_of(patch, state.values, shape), state.values, ())
     return [step.edit for step in apply_edits(state, edits) if isinstance(step.edit, NAMED)]
+
+
+def reach(patch: Patch, shape: Shape) -> PathSet:
+    """Return the fields that the patch may change, without their list items. An atomic value or a text is one field."""
+    values = walk(patch.outline)  # It has an empty string for each text.
+    whole = (path for path, value in values if value == "" or (not is_scalar(value) and shape.form(path, value).atomic))
+    return PathSet([*patch.field_names, *map(without_items, whole)])
+
+
+def meet(ours: PathSet, theirs: PathSet) -> bool:
+    """Say whether two patches with these reaches could contradict each other."""
+    return any(map(ours.overlaps, theirs))
 
 
 def contradictions(obj: Object, patches: tuple[Patch, Patch], shape: Shape) -> list[Path]:
