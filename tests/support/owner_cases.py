@@ -153,6 +153,12 @@ def _change_probe_handler(obj, _text, _twin):
     named(obj)["livenessProbe"] = {"tcpSocket": {"port": 81}}
 
 
+def _change_variable_source(obj, _text, _twin):
+    """The variable always goes last, so the owner writes one order whether or not a patch has changed its value."""
+    for value in (None, {"valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}}}):
+        variable("A", "").ask(obj, value)
+
+
 def _take_own_env_from(obj, _text, _twin):
     put_item(named(obj, "sidecar"), "envFrom", {"configMapRef": {"name": "theirs"}}.__eq__, None)
 
@@ -376,9 +382,7 @@ MOVES = {
     "DaemonSet": {
         "rename a container": _rename_container,
         "change a probe's handler": _change_probe_handler,
-        "change a variable's source": lambda obj, _text, _twin: variable("A", "").ask(
-            obj, {"valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}}}
-        ),
+        "change a variable's source": _change_variable_source,
         "take out its own entry": _take_own_env_from,
     },
     "ConfigMap": {

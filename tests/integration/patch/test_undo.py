@@ -429,3 +429,35 @@ def test_a_removed_item_comes_back_once_the_patch_that_replaced_it_is_undone(api
         [],
     )
     assert state(last["result"]) == state(before)
+
+
+@pytest.mark.parametrize("case", ["a merged taint", "an appended taint"])
+@pytest.mark.parametrize("dropped", ["first", "second"])
+def test_a_removed_item_stays_away_if_the_owner_has_dropped_its_replacement(api, unique, force, undo, case, dropped):
+    manifest, pointer, replacement = REPLACEMENTS[case]
+    before = api.create(manifest(unique))
+    force(before, name_of_patch="a", remove=[pointer])
+    force(before, name_of_patch="b", **replacement)
+    edited = undo(before, "a")["result"]
+    edited["spec"]["taints"] = [taint for taint in edited["spec"]["taints"] if taint["key"] != dropped]
+    api.update(edited, "vendor")
+
+    ended = undo(before, "b")["result"]
+    api.delete(before)
+
+    assert ended["spec"]["taints"] == [taint for taint in before["spec"]["taints"] if taint["key"] != dropped]
+
+
+@pytest.mark.parametrize("dropped", ["--level", "--last"])
+def test_a_removed_flag_stays_away_if_the_owner_has_dropped_its_replacement(api, namespace, force, undo, dropped):
+    def without_dropped(obj):
+        return [word for word in app_of(obj)["args"] if not word.startswith(dropped)]
+
+    manifest, args = workload(namespace), f"{CONTAINER}/args"
+    app_of(manifest)["args"] = ["--first", "--level=1", "--last"]
+    before = api.create(manifest)
+    edited = force(before, container(args=["--level=9"]), merge=[args], remove=[f"{args}/1"])["result"]
+    app_of(edited)["args"] = without_dropped(edited)
+    api.update(edited, "vendor")
+
+    assert app_of(undo(before)["result"])["args"] == without_dropped(before)

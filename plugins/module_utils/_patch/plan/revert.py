@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from ..._fields import flags
 from ..._fields.blocks import Block
 from ..._fields.ownership import OwnedField
-from ..._fields.paths import RUNS, Path, PathSet, prefixes, within
-from ..._fields.placement import former_index, namesakes
+from ..._fields.paths import ITEM_SEGMENTS, RUNS, Path, PathSet, prefixes, within
+from ..._fields.placement import former_index, item_name, namesakes
 from ..._fields.pointer import is_container_list
 from ..._fields.text import Text
 from ..._fields.values import ABSENT, HIDDEN, is_hollow, is_scalar
@@ -183,7 +183,8 @@ class _Reverter:
             is_restated = self._is_restated(step.edit) and not isinstance(
                 self._state.live.values.get(step.edit.atomic), dict
             )
-            return bool(self._foreign.at(step.edit.atomic)) and (is_restated or self._has_successor(step))
+            is_given_up = is_restated or self._has_successor(step) or self._has_lost_replacement(step)
+            return bool(self._foreign.at(step.edit.atomic)) and is_given_up
 
         return {
             index
@@ -204,12 +205,19 @@ class _Reverter:
             return False
         list_path = removal.edit.path[:-1]
         without_ours = self._values.copy()
-        for step in self._steps:
-            is_added_here = isinstance(step.edit, EnsureItem) and step.edit.path[:-1] == list_path
-            if is_added_here and isinstance(step, Changed):
-                without_ours.set(step.edit.path, ABSENT)
-        item = removal.was[0] if isinstance(removal.was, list) and removal.was else removal.was
-        return namesakes(without_ours.items_at(list_path), item) > removal.position.namesakes
+        for path in self._added_to(list_path):
+            without_ours.set(path, ABSENT)
+        return namesakes(without_ours.items_at(list_path), _head(removal.was)) > removal.position.namesakes
+
+    def _has_lost_replacement(self, removal: Changed) -> bool:
+        """Say whether someone has dropped the item that the patch added under the removed one's name or flag."""
+        gone = (path[-1] for path in self._added_to(removal.edit.path[:-1]) if not self._values.has(path))
+        names = {item_name(_head(item.new_item())) for item in gone if isinstance(item, ITEM_SEGMENTS)}
+        return item_name(_head(removal.was)) in names - {None}
+
+    def _added_to(self, list_path: Path) -> list[Path]:
+        added = (step.edit for step in self._steps if isinstance(step, Changed) and isinstance(step.edit, EnsureItem))
+        return [item.path for item in added if item.path[:-1] == list_path]
 
     def _is_in_force(self, step: Step) -> bool:
         edit, values = step.edit, self._values
@@ -296,6 +304,11 @@ class _Reverter:
         names = list(self._state.records)
         below = (other for patch in names[: names.index(self._name)] for other in self._state.records[patch].named)
         return not any(within(other.path, path) and other.holds(self._values) for other in below)
+
+
+def _head(entry: object) -> object:
+    """Return the part of a list's entry that has its name, which is the first of a flag's words."""
+    return entry[0] if isinstance(entry, list) and entry else entry
 
 
 def _is_empty_text(value: object) -> bool:
