@@ -42,6 +42,7 @@ CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_CREDENTIAL_OPTIONS = ("api_key", "username", "password", "client_cert", "client_key")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Connection:
     namespace: str
     user_name: str
     user_file: str  # the kubeconfig that the user is from, unless that is no file
+    credential_options: tuple[str, ...]  # the names of those that are set, as options or by their variables
     persist_config: bool
     no_proxy: str | None
     proxy_headers: dict[str, str]
@@ -102,6 +104,7 @@ def resolve(params: dict[str, Any]) -> Connection:
         namespace=source.get("namespace") or "default",
         user_name=source.get("user_name", ""),
         user_file=source.get("user_file", ""),
+        credential_options=tuple(name for name in _CREDENTIAL_OPTIONS if name in options),
         persist_config=options.get("persist_config", True),
         no_proxy=options.get("no_proxy"),
         proxy_headers=options["proxy_headers"],

@@ -29,7 +29,7 @@ def choose_proxy(connection: Connection) -> str | None:
     """As kubectl chooses: a named proxy, else the environment's, which loopback and NO_PROXY bypass."""
     server = urlsplit(connection.cluster["server"])
     proxy, no_proxy = connection.cluster.get("proxy-url"), connection.no_proxy
-    if not proxy and not _is_loopback(server.hostname or ""):
+    if not proxy and not is_loopback(server.hostname or ""):
         environment = getproxies_environment()
         proxy, no_proxy = environment.get(server.scheme), no_proxy or environment.get("no")
     if not proxy or (no_proxy and should_bypass_proxies(server.geturl(), no_proxy)):
@@ -37,7 +37,7 @@ def choose_proxy(connection: Connection) -> str | None:
     return str(proxy) if "://" in proxy else f"http://{proxy}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

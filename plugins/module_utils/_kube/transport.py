@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 from ansible.module_utils.basic import missing_required_lib
 
 from .._errors import ApiError, PatchworkError, Unreachable
+from .clear_text import WITHHELD, is_exposed, without_credentials
 from .config import Connection
 from .credentials import HAS_CLIENT, Credentials, Login
 from .impersonation import impersonation_headers
@@ -39,6 +40,9 @@ class Transport:
     def __init__(self, connection: Connection, output: Output) -> None:
         if not HAS_CLIENT:
             raise PatchworkError(missing_required_lib("kubernetes"))
+        self._is_exposed = is_exposed(connection)
+        if self._is_exposed:
+            connection = without_credentials(connection)
         self._connection, self._output = connection, output
         self._login, self._throttle, self._senders = Login(connection, output), Throttle(), Senders()
         self._impersonation = impersonation_headers(connection.user)
@@ -98,11 +102,6 @@ class Transport:
             if self._session is None or self._session is stale or self._session[0].expires <= time.time():
                 loaded = self._login.credentials()
                 self._session = loaded, open_pool(self._connection, loaded.tls)
-                if loaded.authorization and self._connection.cluster["server"].lower().startswith("http://"):
-                    self._output.warn(
-                        f"The token or password is sent unencrypted to {self._connection.server}. "
-                        "Use an https:// address."
-                    )
             return self._session
 
     def _attempt(
@@ -140,7 +139,11 @@ class Transport:
             document = None
         if reply.status >= 300:
             is_status = isinstance(document, dict) and document.get("kind") == "Status"
-            raise _refusal(reply, document if is_status else {"message": reply.reason})
+            lacks_credentials = self._is_exposed and reply.status in (401, 403)
+            if lacks_credentials:
+                # Some callers go on without what is forbidden, and some put the refusal in their own words.
+                self._output.warn(f"The server refused a request ({reply.status}). {WITHHELD}")
+            raise _refusal(reply, document if is_status else {"message": reply.reason}, lacks_credentials)
         if not isinstance(document, dict):
             message = (
                 "The server's reply was cut short or is not JSON. Check that this address is a Kubernetes API server."
@@ -201,11 +204,13 @@ def _encode(body: Any) -> bytes:
     return _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
-def _refusal(reply: Any, body: dict[str, Any]) -> ApiError:
+def _refusal(reply: Any, body: dict[str, Any], lacks_credentials: bool) -> ApiError:
     status, after = reply.status, reply.headers.get("Retry-After", "")
     error = ApiError("", status, body, int(after) if after.isdecimal() else None)
     detail = (error.detail or "no reason given").rstrip(". \n")
-    if status == 401:
+    if lacks_credentials:
+        error.msg = f"The server refused the request ({status}): {detail}. {WITHHELD}"
+    elif status == 401:
         error.msg = "The server rejected the credentials (401). Check api_key, or log in again to renew the kubeconfig."
     elif error.is_rbac:
         error.msg = f"Forbidden: {detail}. Grant that verb in a Role or ClusterRole, or connect as another user."

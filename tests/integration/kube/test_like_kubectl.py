@@ -92,15 +92,6 @@ def test_a_500_is_tried_again_only_with_retry_after(who, kubectl, save, proxy, h
         assert len(reviews(proxy)) == sent
 
 
-def test_a_token_sent_over_http_warns(cluster, who, save):
-    assert who()["warnings"] == []
-    with Proxy(cluster, tls=False) as plain:
-        assert who(host=plain.url)["warnings"] == [
-            f"The token or password is sent unencrypted to {plain.url}. Use an https:// address."
-        ]
-        assert who(kubeconfig=save({}, server=plain.url), fails=True)["warnings"] == []
-
-
 class Socks(socketserver.StreamRequestHandler):
     """Notes the login and the name that it is asked for, and leads every connection to the cluster."""
 

@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils._errors import PatchworkError
 from plugins.module_utils._kube import config
+from plugins.module_utils._kube.clear_text import is_exposed
 from plugins.module_utils._kube.config import resolve
 from plugins.module_utils._kube.pool import choose_proxy
 
@@ -133,3 +134,36 @@ def test_the_proxy_is_chosen_as_kubectl_chooses_it(monkeypatch, variables, optio
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert choose_proxy(resolve({"kubeconfig": kubeconfig("a"), **options})) == chosen
+
+
+@pytest.mark.parametrize(
+    ("host", "variables", "options", "exposed"),
+    [
+        ("https://a.example.com", {}, {}, False),
+        ("a.example.com:8080", {}, {}, False),
+        ("https://a.example.com", {}, {"proxy": "http://option:1"}, False),
+        ("http://127.0.0.1:8001", {}, {}, False),
+        ("http://127.8.9.10", {}, {}, False),
+        ("http://[::1]:8001", {}, {}, False),
+        ("http://LocalHost:8001", {}, {}, False),
+        ("http://localhost", {"HTTP_PROXY": "plain:1"}, {}, False),
+        ("http://localhost", {}, {"proxy": "http://option:1", "no_proxy": "localhost"}, False),
+        ("http://localhost", {}, {"proxy": "http://option:1"}, True),
+        ("http://localhost", {}, {"proxy": "https://127.0.0.1:1"}, True),
+        ("http://localhost", {"K8S_AUTH_PROXY": "socks5://option:1"}, {}, True),
+        ("http://localhost", {}, {"kubeconfig": kubeconfig("a", **{"proxy-url": "http://file:1"})}, True),
+        ("http://a.example.com", {}, {}, True),
+        ("HTTP://a.example.com", {}, {}, True),
+        ("http://a.example.com", {"NO_PROXY": "*"}, {}, True),
+        ("http://192.0.2.1", {}, {}, True),
+        ("http://[2001:db8::1]", {}, {}, True),
+        ("http://localhost.example.com", {}, {}, True),
+        ("http://127.0.0.1.example.com", {}, {}, True),
+        ("http://localhost@a.example.com", {}, {}, True),
+        ("http://a.example.com\\@localhost", {}, {}, True),
+    ],
+)
+def test_only_tls_or_loopback_with_no_proxy_keeps_a_request_private(monkeypatch, host, variables, options, exposed):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert is_exposed(resolve({"kubeconfig": kubeconfig("a"), "host": host, **options})) == exposed
