@@ -19,7 +19,6 @@ from .output import Output
 from .pool import brief, open_pool
 from .senders import NoAnswer, Senders
 from .tls import trusting
-from .token_store import TokenStore
 
 try:  # noqa: SIM105
     from urllib3.exceptions import HTTPError, SSLError
@@ -51,11 +50,15 @@ class OidcProvider:
         return _expiry(self._config.get("id-token") or "") - _MARGIN <= time.time()
 
     def _refresh_and_save(self) -> None:
+        # It brings the text editor, which a task with a valid token has no need to load.
+        from .token_store import TokenStore
+
         store = TokenStore(self._connection.user_file, self._connection.user_name)
         with store.locked(self._connection.timeout):
             # Another task, or kubectl, may have spent the refresh token since this task read the file.
             self._config = store.read()
             if self._is_expired():
+                store.rehearse()
                 self._refresh()
                 store.write(self._config)
 

@@ -5,18 +5,16 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import re
 import time
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
-from .._documents import read_documents
+from .._documents import decode, parse_documents
 from .._errors import PatchworkError
+from .._text.errors import TextError
+from .token_edit import TOKENS, settings_of, with_tokens
 
-try:  # noqa: SIM105
-    import yaml
-except ImportError:
-    pass  # Reported through credentials.HAS_CLIENT.
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 class TokenStore:
@@ -54,40 +52,60 @@ class TokenStore:
         return None
 
     def read(self) -> dict[str, str]:
-        return dict(self._parse()[1])
+        return dict(self._find(self._load()[0])[1])
+
+    def rehearse(self) -> None:
+        """Prove that the text can take new tokens, before a refresh token is spent."""
+        try:
+            self._edited({field: f"new-{field}" for field in TOKENS})
+        except TextError as error:
+            raise PatchworkError(
+                f"The OIDC token has expired, and new tokens could not be saved. {self._explained(error)}"
+            ) from None
 
     def write(self, config: dict[str, str]) -> None:
         """In place, as kubectl does, so that a link, a mount, the owner and the mode all stay."""
-        kubeconfig, saved = self._parse()
-        saved.update({field: config[field] for field in ("id-token", "refresh-token")})
-        data = _dump(kubeconfig).encode()
         try:
+            data, line_break = self._edited({field: config[field] for field in TOKENS})
             with open(self._path, "r+b") as stream:
                 # Padded over the old text and cut afterwards, so that a kill or a reader never meets an empty file.
-                stream.write(data.ljust(os.path.getsize(self._path), b"\n"))
+                stream.write(data + line_break * ((os.path.getsize(self._path) - len(data)) // len(line_break)))
                 stream.truncate(len(data))
+        except TextError as error:
+            raise PatchworkError(
+                f"Cannot save the new OIDC tokens. {self._explained(error)} Then log in again."
+            ) from None
         except OSError as error:
             raise PatchworkError(
                 f"Cannot save the new OIDC tokens in {self._path}: {error.strerror}. Mend that, and log in again."
             ) from None
 
-    def _parse(self) -> tuple[Any, dict[str, str]]:
-        """The whole file, and the provider's settings inside it."""
-        documents = read_documents(self._path, f"the kubeconfig {self._path}")
+    def _edited(self, tokens: dict[str, str]) -> tuple[bytes, bytes]:
+        """Return the file's bytes with these tokens, and a line break in its encoding."""
+        text, data = self._load()
+        encoding = next(name for name in _ENCODINGS if data.endswith(text.encode(name)))
+        bom = data.removesuffix(text.encode(encoding))
+        return bom + with_tokens(text, self._find(text)[0], tokens).encode(encoding), "\n".encode(encoding)
+
+    def _explained(self, error: TextError) -> str:
+        return f"{self._path} {error.msg.replace(', or replace the whole value', '')}"
+
+    def _load(self) -> tuple[str, bytes]:
         try:
-            entry = next(item for item in documents[0]["users"] if item["name"] == self._user)
-            return documents[0], entry["user"]["auth-provider"]["config"]
-        except (LookupError, StopIteration, TypeError):
+            with open(self._path, "rb") as stream:
+                data = stream.read()
+        except OSError as error:
             raise PatchworkError(
-                f"{self._path} has no OIDC settings for the user {self._user}. Log in again."
+                f"Cannot read the kubeconfig {self._path}: {error.strerror}. Check the path and its permissions."
             ) from None
+        return decode(data, f"the kubeconfig {self._path}"), data
 
-
-def _dump(kubeconfig: Any) -> str:
-    class Dumper(yaml.SafeDumper):
-        def represent_text(self, text: str) -> Any:
-            """PyYAML would leave y, 1e3 and 012345678901 bare, which kubectl does not read as text."""
-            return self.represent_scalar("tag:yaml.org,2002:str", text, None if re.match("[A-Za-z/].", text) else '"')
-
-    Dumper.add_representer(str, Dumper.represent_text)
-    return yaml.dump(kubeconfig, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+    def _find(self, text: str) -> tuple[int, dict[str, str]]:
+        """Return the user's position in `users`, and the provider's settings there."""
+        documents = parse_documents(text, f"the kubeconfig {self._path}")
+        with contextlib.suppress(LookupError, StopIteration, TypeError):
+            users = documents[0]["users"]
+            position = next(position for position, item in enumerate(users) if item["name"] == self._user)
+            if settings := settings_of(users[position]):
+                return position, settings
+        raise PatchworkError(f"{self._path} has no OIDC settings for the user {self._user}. Log in again.")

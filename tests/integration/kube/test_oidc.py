@@ -197,3 +197,26 @@ def test_no_token_is_spent_if_the_file_is_read_only(who, provider, login, monkey
     assert "Read-only file system. Make it writable" in who(kubeconfig=path, fails=True)["msg"]
     assert provider.refreshes == 0
     assert who(kubeconfig=path, persist_config=False)["username"] == "ada"
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_user_behind_an_alias_is_renewed_and_the_file_keeps_its_bytes(play, kubectl, provider, login, fast):
+    path = login()
+    config, old = json.loads(path.read_text()), saved(path)
+    config["users"].insert(0, {**config["users"][0], "name": "twin"})
+    before = f"\ufeff# Mine\n{yaml.safe_dump(config)}".replace("\n", "\r\n").encode()
+    assert b"user: *" in before
+    path.write_bytes(before)
+    read = {"patchwork.kube.k8s_ssa_info": {"kind": "Namespace", "name": "default", "kubeconfig": str(path)}}
+    play([read], vars={"patchwork_kube_fast_path": fast})
+    for token in ("id-token", "refresh-token"):
+        before = before.replace(old[token].encode(), saved(path)[token].encode())
+    assert path.read_bytes() == before
+    assert (kubectl(path)["username"], provider.refreshes, {saved(path)["refresh-token"]}) == ("ada", 1, provider.valid)
+
+
+def test_no_token_is_spent_if_the_text_cannot_be_edited(who, provider, login):
+    path = login()
+    path.write_text(yaml.safe_dump(json.loads(path.read_text()), line_break="\r"))
+    assert "Change it to LF" in who(kubeconfig=str(path), fails=True)["msg"]
+    assert provider.refreshes == 0
