@@ -12,12 +12,14 @@ from ..module_utils._errors import PatchworkError
 from ..module_utils._kube.config import CONNECTION_OPTIONS, variables_of
 from ..module_utils._kube.credentials import HAS_CLIENT
 from ..module_utils._redact import is_path
-from ..module_utils._tasks.base import Params, Result, Run, Task
+from ..module_utils._tasks.base import PRIVATE_ENVIRONMENT, Params, Result, Run, Task
 from . import _contexts
 from ._controller import as_a_module, as_text, inherited_paths, plain, run_here
 
 # The roles pass several options in this task variable, because Ansible warns of a template in `args`.
 _SHARED_OPTIONS = "_patchwork_options"
+# An async task keeps its whole `environment:` in this attribute for `until`, which makes a new action for each try.
+_WHOLE_ENVIRONMENT = "_patchwork_whole_environment"
 
 
 class TaskAction(ActionBase):  # type: ignore[misc]
@@ -38,6 +40,8 @@ class TaskAction(ActionBase):  # type: ignore[misc]
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         variables = task_vars or {}
+        if hasattr(self._task, _WHOLE_ENVIRONMENT):
+            self._task.environment = getattr(self._task, _WHOLE_ENVIRONMENT)
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         try:
@@ -107,7 +111,11 @@ class TaskAction(ActionBase):  # type: ignore[misc]
                 wrap_async=wrap_async,
             )
         finally:
-            self._task.environment = saved
+            if self._task.async_val:
+                # Ansible polls the job with a module of its own, which gets the task's environment as we leave it.
+                setattr(self._task, _WHOLE_ENVIRONMENT, saved)
+            else:
+                self._task.environment = saved
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         return result
@@ -126,3 +134,13 @@ def _move_credentials(environment: dict[str, Any], arguments: Params) -> None:
     for header in ("proxy_basic_auth", "basic_auth"):
         if value := environment.pop(f"K8S_AUTH_PROXY_HEADERS_{header.upper()}", None):
             arguments["proxy_headers"] = {header: plain(value), **(arguments.get("proxy_headers") or {})}
+    # These stay variables, as the option `proxy` has another rank and a credential plugin would not see it.
+    proxies = {plain(name): str(plain(value)) for name, value in environment.items() if _is_proxy_variable(name)}
+    if private := {name: url for name, url in proxies.items() if "@" in url}:
+        arguments[PRIVATE_ENVIRONMENT] = private
+        for name in private:
+            del environment[name]
+
+
+def _is_proxy_variable(name: Any) -> bool:
+    return str(name).lower().endswith("_proxy")

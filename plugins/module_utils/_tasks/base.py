@@ -21,6 +21,9 @@ from .._redact import scrub
 Params = dict[str, Any]
 Result = dict[str, Any]
 
+# The action plugin hands a module, in this argument, the variables that must stay off its command line.
+PRIVATE_ENVIRONMENT = "_patchwork_environment"
+
 # Later releases of ansible-core warn about a result that has `skipped`. Its `msg` says the same.
 _MAY_RETURN_SKIPPED = tuple(map(int, ansible_version.split(".")[:2])) <= (2, 22)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from .._redact import mask_arguments
-from .base import Run, Task, execute_validated
+from .base import PRIVATE_ENVIRONMENT, Run, Task, execute_validated
 
 
 class _Module(AnsibleModule):  # type: ignore[misc]
@@ -17,7 +18,9 @@ class _Module(AnsibleModule):  # type: ignore[misc]
 
     def _load_params(self) -> None:
         super()._load_params()
-        self.params: dict[str, Any] = self._task.expand_shorthand(self.params)
+        self.params: dict[str, Any]
+        os.environ.update(self.params.pop(PRIVATE_ENVIRONMENT, {}))
+        self.params = self._task.expand_shorthand(self.params)
 
     def _log_invocation(self) -> None:
         """Ansible would write the definition and the kubeconfig to the host's syslog."""
