@@ -20,7 +20,10 @@ options:
     description: The kubeconfig context to use in place of the current one.
     type: str
   host:
-    description: The URL of the API server. It replaces the kubeconfig's C(server) and its C(tls-server-name).
+    description:
+      - The URL of the API server. It replaces the kubeconfig's C(server) and its C(tls-server-name).
+      - A server without TLS gets credentials only if it is on a loopback address and is reached with no proxy.
+        Otherwise the kubeconfig's credentials are not sent, and credentials in options fail the task.
     type: str
   api_key:
     description: A bearer token. It replaces the kubeconfig's user.
@@ -82,7 +85,7 @@ options:
   persist_config:
     description:
       - Whether to save renewed OIDC tokens in the kubeconfig's file, as kubectl does. They are saved unless this is
-        V(false), also in check mode.
+        V(false), also in check mode. Nothing else in the file changes.
       - Many providers accept a refresh token only once. If the new one is not saved, the user must log in again.
     type: bool
     version_added: 0.2.0
