@@ -23,7 +23,9 @@ def run(release, alpha, seeds):
         if not one.agrees:
             print(f"  {one}")
     verdict("disagreements", sum(not one.agrees for one in found), at_most=0)
-    verdict("percent unknown", 100 * answers["unknown"] / len(found), at_most=2)
+    crashes = sum("may crash" in one.answer["message"] for one in found)
+    print(f"  {crashes} are unknown because they may crash the scheduler")
+    verdict("percent unknown for other causes", 100 * (answers["unknown"] - crashes) / len(found), at_most=2)
     return found
 
 

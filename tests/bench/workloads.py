@@ -32,8 +32,10 @@ def run(cluster, alpha, seeds, tangled):
         if not one.agrees:
             print(f"  {one}")
     verdict("disagreements", sum(not one.agrees for one in found), at_most=0)
+    crashes = sum("may crash" in one.answer["message"] for one in found)
+    print(f"  {crashes} are null because they may crash the scheduler")
     if not tangled:
-        verdict("percent null", 100 * answers[None] / len(found), at_most=2)
+        verdict("percent null for other causes", 100 * (answers[None] - crashes) / len(found), at_most=2)
     return found
 
 

@@ -15,8 +15,8 @@ from tests.support.api import eventually
 from tests.support.tasks import run_task
 
 # With DRAConsumableCapacity, 1.34.3 checks the capacity of a request's Nth device on the Nth device of the slice,
-# and crashes where there is none. So each shareable device comes first in a slice, and fillers that no class selects
-# make every slice long enough.
+# and crashes where there is none. Most cases have fillers, which no class selects, so that the scheduler lives to
+# answer. The others have `short_slices`, and the scheduler gets each of their pods for which we have an answer.
 SLICE_LENGTH = 16
 TAINTS = [dra.TAINT, {"key": "example.com/hot", "value": "very", "effect": "NoExecute"}]
 TOLERATIONS = [
@@ -44,6 +44,7 @@ class Case:
         self.has_taints = alpha and minor >= 33
         self.has_capacity = alpha and minor >= 34
         self.family = self.rng.choice(["whole"] * 2 + ["partitions"] * self.has_taints + ["shared"] * self.has_capacity)
+        self.short_slices = self.has_capacity and self.chance(0.25)
         self.attribute = f"device.attributes['{self.driver}']"
         self.objects = [dra.device_class(self.driver, f"device.driver == '{self.driver}'", f"has({self.attribute}.id)")]
         self.nodes = [f"{self.name}-{letter}" for letter in "abc"[: self.rng.randint(1, 3)]]
@@ -92,7 +93,7 @@ class Case:
             parts.append([parts[0][0]])
         declared = len(parts) + self.chance(0.05)
         for number, part in enumerate(parts):
-            spare = range(len(part), SLICE_LENGTH if self.has_capacity else 0)
+            spare = range(len(part), SLICE_LENGTH if self.has_capacity and not self.short_slices else 0)
             fillers = [dra.device(f"filler-{number}-{index}", capacity={"memory": "1Pi"}) for index in spare]
             made = dra.resource_slice(pool, part + fillers, self.driver, number, declared, 1, counters, where)
             self.objects.append(made)
@@ -111,12 +112,17 @@ class Case:
 
     def _shared(self):
         devices = []
-        for index in range(self.rng.randint(1, 3)):
+        for index in range(self.rng.randint(1, 4)):
             shareable = self.chance(0.8)
             devices.append(self._device(f"gpu-{index}", **({"allowMultipleAllocations": True} if shareable else {})))
             if shareable and (policy := self.rng.choice(POLICIES)):
                 devices[-1]["capacity"]["memory"]["requestPolicy"] = policy
-        return [[device] for device in devices], None
+        parts = [devices[:1]]
+        for device in devices[1:]:
+            if self.chance(0.3):
+                parts.append([])
+            parts[-1].append(device)
+        return parts, None
 
     def _hold(self, pool, device):
         def add(suffix, **how):
@@ -150,7 +156,7 @@ class Case:
             fields["tolerations"] = [rng.choice(TOLERATIONS)]
         if may_be_admin and self.chance(0.08):
             fields["adminAccess"] = True
-        if self.family == "shared" and self.chance(0.85):
+        if self.has_capacity and self.chance(0.85 if self.family == "shared" else 0.2):
             fields["capacity"] = {"requests": {"memory": rng.choice(["5Gi", "15Gi", "20Gi", "30Gi", "50Gi"])}}
         count = None if self.chance(all_chance) else 33 if self.chance(0.005) else rng.choice([1, 1, 1, 1, 2, 2, 3])
         device_class = "missing" if self.chance(0.01) else self.driver
@@ -213,16 +219,21 @@ def compare(cluster, cases, patience=0):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda case: dra.load(cluster, *case.objects), cases))
         answers = {claim["name"]: claim for claim in run_task(dra_claim_info.TASK, cluster, namespace="ml")["claims"]}
-        list(threads.map(lambda case: cluster.api.patch(case.pod, {"spec": {"schedulingGates": None}}), cases))
+        held_back = [
+            case
+            for case in cases
+            if case.short_slices and answers[case.claims[0]["metadata"]["name"]]["state"] == "unknown"
+        ]
+        let_go = [case for case in cases if case not in held_back]
+        list(threads.map(lambda case: cluster.api.patch(case.pod, {"spec": {"schedulingGates": None}}), let_go))
     for case in cases:
         assert len({answers[claim["metadata"]["name"]]["state"] for claim in case.claims}) == 1
 
     def look():
         time.sleep(0.3)
         pods = {pod["metadata"]["name"]: pod for pod in cluster.api.list("v1", "Pod", dra.NAMESPACE)}
-        return [
-            Comparison(case, answers[case.claims[0]["metadata"]["name"]], *_fate(pods[case.name])) for case in cases
-        ]
+        fates = {case: (None, "held back") if case in held_back else _fate(pods[case.name]) for case in cases}
+        return [Comparison(case, answers[case.claims[0]["metadata"]["name"]], *fates[case]) for case in cases]
 
     def is_settled(found):
         # A pod can be refused while the scheduler's caches fill, and placed on a later try.

@@ -144,6 +144,11 @@ class Comparison:
     complaint: str | None = None
 
     @property
+    def to_submit(self):
+        """A pod for which we have no answer may crash the scheduler on a short slice."""
+        return self.answer["placed"] if self.case.short_slices and self.answer["fits"] is None else self.case.replicas
+
+    @property
     def agrees(self):
         if self.answer["fits"] is None:
             return self.placed >= self.answer["placed"]
@@ -159,11 +164,9 @@ def compare(cluster, cases, patience=0):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda case: dra.load(cluster, *case.objects), cases))
         found = [Comparison(case, run_task(dra_fit_info.TASK, cluster, definition=case.manifest)) for case in cases]
-        going = found
-        while going:
+        while going := [one for one in found if not one.complaint and one.placed < one.to_submit]:
             list(threads.map(lambda one: dra.load(cluster, *one.case.replica(one.placed)), going))
             _await_the_scheduler(cluster, going)
-            going = [one for one in going if not one.complaint and one.placed < one.case.replicas]
     time.sleep(patience)
     _await_the_scheduler(cluster, [one for one in found if one.complaint])
     return found

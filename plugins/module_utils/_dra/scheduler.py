@@ -39,6 +39,8 @@ class Scheduler:
         # The scheduler consumes a partition's counters before it checks taints and constraints, and keeps them.
         self.keeps_counters_of_refused_devices = (34, 0) <= (minor, patch) < (36, 3)
         self.charges_counters_for_each_share = minor == 34
+        # This needs the feature gate DRAConsumableCapacity. No patch release up to 1.34.9 mends it.
+        self.checks_capacity_of_the_wrong_device = minor == 34
 
         # 1.34 compares pointers, so any two devices that have the attribute are distinct.
         self.distinct_compares_values = minor >= 35

@@ -306,7 +306,84 @@ def test_the_scheduler_allocates_exactly_the_claims_that_are_allocatable(cluster
     found = compare(cluster, [Case(cluster.minor, seed) for seed in range(60 if cluster.minor == 34 else 15)])
 
     assert [str(one) for one in found if not one.agrees] == []
-    assert {one.answer["state"] for one in found} == {"allocatable", "blocked"}
+    states = collections.Counter(one.answer["state"] for one in found)
+    assert min(states["allocatable"], states["blocked"]) > 0
+    assert states["unknown"] <= (5 if cluster.minor == 34 else 0)
+
+
+def sized(*sizes, shareable=True):
+    fields = {"allowMultipleAllocations": True} if shareable else {}
+    return [
+        device(f"gpu-{index}", {"index": index}, {"memory": f"{size}Gi"}, **fields) for index, size in enumerate(sizes)
+    ]
+
+
+def asking(size, name="gpu", count=1, index=None):
+    selectors = [] if index is None else [f"device.attributes['{GPU}'].index == {index}"]
+    return dra.request(name, count, *selectors, capacity={"requests": {"memory": f"{size}Gi"}})
+
+
+# Each has a slice's devices, the one that is used up, the requests, and whether the scheduler allocates them.
+WRONG_DEVICE = {
+    "first-is-full": (sized(40, 40), "gpu-0", [asking(10)], False),
+    "second-is-full": (sized(40, 40), "gpu-1", [asking(10)], True),
+    "second-is-full-for-two": (sized(40, 40, 40), "gpu-1", [asking(10, count=2)], False),
+    "first-is-filled-by-the-pod": (sized(40, 40), None, [asking(30, "x", index=0), asking(30, "y")], False),
+    "first-is-filled-last": (sized(40, 40), None, [asking(30, "x"), asking(30, "y")], True),
+    "first-is-small": (sized(40, 80, shareable=False), None, [asking(50)], False),
+    "first-is-large": (sized(80, 40, shareable=False), None, [asking(50)], True),
+    "refused-stays-taken": (
+        sized(40, 80, shareable=False),
+        None,
+        [dra.first_available("gpu", asking(50, "large"), asking(10, "small", index=1))],
+        False,
+    ),
+    "all-overdraws": (sized(40, 40), None, [asking(30, "x", index=1), asking(30, "y", None, index=1)], True),
+}
+
+
+@only_on("1.34")
+def test_claims_fare_as_the_check_of_the_wrong_device_has_it(cluster, load, explain):
+    load(device_class())
+    pods = []
+    for name, (devices, full, requests, _is_allocated) in WRONG_DEVICE.items():
+        load(*([claim(f"{name}-holder", name, full, pods=["holder"], share={"memory": "40Gi"})] if full else []))
+        pods.append(dra.pod(name, name, nodeSelector={"for": name}, schedulingGates=[{"name": "example.com/judged"}]))
+        load(dra.node(name, {"for": name}), resource_slice(name, devices), dra.claim_for(name, *requests), pods[-1])
+    expected = {name: is_allocated for name, (*_rest, is_allocated) in WRONG_DEVICE.items()}
+
+    answers = {entry["name"]: entry for entry in explain()["claims"]}
+    for made in pods:
+        cluster.api.patch(made, {"spec": {"schedulingGates": None}})
+
+    def placed_once_tried():
+        found = {pod["metadata"]["name"]: pod for pod in cluster.api.list("v1", "Pod", dra.NAMESPACE)}
+        placed = {name: "nodeName" in pod["spec"] for name, pod in found.items()}
+        refused = {name for name, pod in found.items() if "cannot allocate all claims" in str(pod["status"])}
+        return all(placed[name] or (name in refused and not expected[name]) for name in found) and placed
+
+    assert eventually(placed_once_tried) == expected
+    for name, answer in answers.items():
+        said = answer["state"], answer["reason"], "the wrong device" in answer["message"]
+        assert said == (("allocatable", None, False) if expected[name] else ("blocked", "capacity", True)), name
+    assert answers.keys() == expected.keys()
+
+
+@only_on("1.34")
+def test_a_workload_gets_no_share_once_the_first_device_of_the_slice_is_full(cluster, load, fit):
+    load(device_class(), dra.node("node-a"), resource_slice("node-a", sized(40, 40)))
+    template = dra.template_of(dra.claim_for("share", asking(20)))
+    spec = {**dra.pod("any")["spec"], "resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "share"}]}
+
+    result = fit(definition=[template, dra.workload("train", "Job", 4, spec)])
+
+    assert (result["fits"], result["placed"], result["reason"]) == (False, 2, "capacity")
+    assert "that of gpu-0 for gpu.example.com/node-a/gpu-1" in result["message"]
+    for number in range(3):
+        load(dra.claim_for(f"share-{number}", asking(20)), pod := dra.pod(f"train-{number}", f"share-{number}"))
+        if number < 2:
+            eventually(lambda pod=pod: cluster.api.get(pod)["spec"].get("nodeName"))
+    assert eventually(lambda: "cannot allocate all claims" in str(cluster.api.get(pod)["status"]))
 
 
 @only_on("1.31", "1.34")

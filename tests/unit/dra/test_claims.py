@@ -268,7 +268,23 @@ RELEASES = {
     ),
     "two shares of one device": (
         [on_a(shareable()), wants(memory("1Gi", count=2))],
-        {35: "allocatable", 36: "no_match"},
+        {34: "unknown", 35: "allocatable", 36: "no_match"},
+    ),
+    "a large device after a small one": (
+        [on_a(device("small", capacity={"memory": "40Gi"}), *gpus(1)), wants(memory("50Gi"))],
+        {34: "capacity", (34, 9): "capacity", 35: "allocatable"},
+    ),
+    "two slices of one device, with no sign of DRAConsumableCapacity": (
+        [*(on_a(made, part=part, of=2) for part, made in enumerate(gpus(2))), wants(TWO)],
+        {34: "allocatable"},
+    ),
+    "two slices of one device, and a shareable device elsewhere": (
+        [
+            *(on_a(made, part=part, of=2) for part, made in enumerate(gpus(2))),
+            resource_slice("node-b", [shareable()], "nic.io"),
+            wants(TWO),
+        ],
+        {34: "unknown", 35: "allocatable"},
     ),
     "equal values as distinct": (
         [on_a(*numa(0, 0)), wants(TWO, constraints=DISTINCT_NUMA)],

@@ -177,16 +177,17 @@ def test_past_its_bound_the_search_claims_only_what_it_has_found(monkeypatch):
     assert fit(FIVE, each()) == (2, filling.CUT_SHORT)
 
 
-def test_the_shortcuts_change_no_answer(monkeypatch):
+@pytest.mark.parametrize("minor", [34, 37])
+def test_the_shortcuts_change_no_answer(monkeypatch, minor):
     """The plain way tries every order of the nodes and of their slices."""
 
     def answer(case):
         *claims, made = case.replica(0)
         shared = [entry["name"] for entry in case.spec.get("resourceClaims", ()) if "resourceClaimName" in entry]
-        nodes, verdict = placed(case.objects, made, claims, shared, min(case.replicas, 4), 37)
+        nodes, verdict = placed(case.objects, made, claims, shared, min(case.replicas, 4), minor)
         return len(nodes), verdict and verdict.state, verdict and verdict.message == filling.CUT_SHORT
 
-    cases = [Workload(37, seed, tangled=seed % 2) for seed in range(120)]
+    cases = [Workload(minor, seed, tangled=seed % 2) for seed in range(120)]
     quick = list(map(answer, cases))
     monkeypatch.setattr(order, "_is_nested", lambda _demands: False)
     monkeypatch.setattr(order.Order, "of_slices_matters", lambda _self, _node: True)

@@ -19,8 +19,10 @@ from .search import (
     Steps,
     all_devices,
     may_repeat,
+    without_constraints,
 )
 from .verdict import CAPACITY, POOL_INVALID, SELECTOR_ERROR, TOO_MANY
+from .wrong_device import Check, Crash, WrongDeviceReplay, wrong_checks
 
 # How often one pod's search may try a device: about a second's work. No single node may use it all up.
 BUDGET = 400_000
@@ -33,6 +35,7 @@ _MOST_SLICES = 4
 
 CUT_SHORT = "The search was cut short, because there are too many ways to combine the devices."
 BY_CHANCE = "The scheduler may give up, by the order in which it meets the nodes and their devices."
+_BY_SLICES = "Whether the pod gets the devices of {node} depends on the order in which the scheduler meets its slices."
 _MAY_MISS_THEM = (
     "The devices are free on {node}, but the scheduler of Kubernetes 1.{minor} may miss them, because it does not "
     "fully undo a choice that leads nowhere. Narrow the selectors to devices that can be used together."
@@ -43,21 +46,28 @@ _MAY_MISS_THEM = (
 class AttemptResult:
     """A result has some `nodes` that fit. An `error` keeps the scheduler from them, or with a `doubt` may do so.
 
-    Where no node fits, `risk` is an error that may keep the scheduler from nodes outside this attempt.
+    Where no node fits, `risk` is an error that may keep the scheduler from nodes outside this attempt, and `miss`
+    says why it refuses devices that are free. A doubt that the scheduler `crashes` holds for all nodes.
     """
 
     nodes: tuple[str, ...] = ()
     doubt: str | None = None
     error: AllocationError | None = None
     risk: AllocationError | None = None
+    miss: str | None = None
+    crashes: bool = False
 
 
 @dataclass(frozen=True)
 class Allocations:
-    """These are the `choices` of devices that the scheduler may make on a node. With a `doubt` there may be more."""
+    """These are the `choices` of devices that the scheduler may make on a node. With a `doubt` there may be more.
+
+    Where there is none, `miss` says why the scheduler refuses devices that are free.
+    """
 
     choices: tuple[Picks, ...] = ()
     doubt: str | None = None
+    miss: str | None = None
 
 
 def steps_of(claims: Sequence[Claim], inventory: DeviceInventory) -> Steps:
@@ -125,6 +135,9 @@ class Attempt:
         granted = self._node_budget.left = min(NODE_BUDGET, budget.left)
         choices: list[Picks] = []
         try:
+            if check := self._wrong_check(node):
+                real = self._with_wrong_checks(node, check)
+                return real if in_every_order else Allocations(real.choices[:1], real.doubt)
             if (first := self._search.allocate(node)) is None:
                 return Allocations()
             if self._may_backtrack_badly(node):
@@ -153,6 +166,9 @@ class Attempt:
         return self._on_node(node, in_order=True)
 
     def _try(self, nodes: tuple[str, ...]) -> AttemptResult:
+        for node in filter(self._may_crash, nodes):
+            if (found := self.giving_up(node)).crashes:
+                return found
         error, may_give_up = None, None
         for node in self.where_it_may_give_up(nodes):
             found = self.giving_up(node)
@@ -164,11 +180,11 @@ class Attempt:
                     break
         wanted = ENOUGH_FOR_THE_SCHEDULER if error else MOST_NODES_SHOWN
         fitting: list[str] = []
-        doubt = None
+        doubt, miss = None, None
         for node in self._promising(self.steps, nodes):
             found = self._on_node(node)
             fitting += found.nodes
-            doubt = doubt or found.doubt
+            doubt, miss = doubt or found.doubt, miss or found.miss
             if len(fitting) == wanted:
                 break
         if error and len(fitting) == ENOUGH_FOR_THE_SCHEDULER:
@@ -180,7 +196,7 @@ class Attempt:
         return (
             (may_give_up or AttemptResult(doubt=doubt))
             if doubt
-            else AttemptResult(risk=may_give_up.error if may_give_up else None)
+            else AttemptResult(risk=may_give_up.error if may_give_up else None, miss=miss)
         )
 
     def _promising(self, steps: Steps, nodes: Iterable[str]) -> Iterator[str]:
@@ -200,9 +216,17 @@ class Attempt:
             return [node for node in nodes if self._all_may_end_in_an_error(node) or self._may_hit_an_error(node)]
         if self._inventory.faulty_pools_on or any(request.selection.failing for request in self._requests):
             return list(filter(self._may_hit_an_error, nodes))
-        return ()
+        return list(filter(self._may_crash, nodes))
+
+    def _wrong_check(self, node: str) -> Check | None:
+        return next(wrong_checks(self.steps, node, self._inventory), None)
+
+    def _may_crash(self, node: str) -> Check | None:
+        return next((check for check in wrong_checks(self.steps, node, self._inventory) if not check.checked), None)
 
     def _may_hit_an_error(self, node: str) -> bool:
+        if self._may_crash(node):
+            return True
         is_invalid = any(state.invalid for state, _fault in self._inventory.faulty_pools_on.get(node, ()))
         if is_invalid and self._scheduler.gives_up_at_an_invalid_pool:
             return True
@@ -250,12 +274,19 @@ class Attempt:
         try:
             if in_order:
                 return self._as_far_as_errors(node)
+            if check := self._wrong_check(node):
+                real = self._with_wrong_checks(node, check)
+                return AttemptResult((node,) if real.choices else (), real.doubt, miss=real.miss)
             if not self._search.fits(node):
                 return AttemptResult()
             if self._may_backtrack_badly(node) and any(result is not True for result in self._replays(node)):
                 return AttemptResult(doubt=_MAY_MISS_THEM.format(node=node, minor=self._scheduler.minor))
             return AttemptResult((node,))
+        except Crash as crash:
+            return AttemptResult(doubt=crash.check.describe(), crashes=True)
         except BudgetExceeded:
+            if in_order and (check := self._may_crash(node)):
+                return AttemptResult(doubt=check.describe(), crashes=True)
             return AttemptResult(doubt=CUT_SHORT)
         finally:
             self._left -= granted - max(self._node_budget.left, 0)
@@ -270,8 +301,50 @@ class Attempt:
         return AttemptResult(doubt=BY_CHANCE, error=errors[0]) if errors else AttemptResult()
 
     def _replays(self, node: str) -> Iterator[bool | AllocationError]:
-        for order in slice_orders(self.steps, node, self._inventory):
+        if self._wrong_check(node):
+            replays: Iterable[Replay] = self._in_every_order(node)
+        else:
+            orders = slice_orders(self.steps, node, self._inventory)
+            replays = (Replay(self.steps, self._inventory, self._node_budget, order) for order in orders)
+        for replay in replays:
             try:
-                yield Replay(self.steps, self._inventory, self._node_budget, order).fits(node)
+                yield replay.fits(node)
             except AllocationError as error:
                 yield error
+
+    def _in_every_order(self, node: str) -> Iterator[WrongDeviceReplay]:
+        """Yield a replay for each order of the slices. For one device alone, it only matters which comes first."""
+        names = slice_names(self.steps, node, self._inventory)
+        are_few = len(names) <= _MOST_SLICES
+        for order in itertools.permutations(names) if are_few else slice_orders(self.steps, node, self._inventory):
+            yield WrongDeviceReplay(self.steps, self._inventory, self._node_budget, order)
+        if not are_few and [(request.needed, request.constraints) for request in self._requests] != [(1, ())]:
+            raise BudgetExceeded
+
+    def _with_wrong_checks(self, node: str, check: Check) -> Allocations:
+        """Return what the scheduler allocates on a node where this check, or another, may go wrong."""
+        if not self._requests_for_all and not self._fits_but_for_distinct(node):
+            return Allocations()
+        found, failed = [], None
+        try:
+            for replay in self._in_every_order(node):
+                found.append(replay.allocate(node))
+                failed = failed or replay.failed
+        except Crash as crash:
+            return Allocations(doubt=crash.check.describe())
+        except AllocationError:
+            return Allocations(doubt=BY_CHANCE)
+        except BudgetExceeded:
+            return Allocations(doubt=f"{CUT_SHORT} {check.describe()}")
+        choices = tuple(dict.fromkeys(picks for picks in found if picks is not None))
+        if None not in found or not (choices or self._search.fits(node)):
+            return Allocations(choices)
+        if choices:
+            return Allocations(doubt=f"{_BY_SLICES.format(node=node)} {(failed or check).describe()}")
+        if failed:
+            return Allocations(miss=f"The devices are free on {node}, but are refused. {failed.describe()}")
+        return Allocations(doubt=_MAY_MISS_THEM.format(node=node, minor=self._scheduler.minor))
+
+    def _fits_but_for_distinct(self, node: str) -> bool:
+        distinct = [one for request in self._requests for one in request.constraints if one.distinct]
+        return Search(without_constraints(self.steps, distinct), self._scheduler, self._node_budget).fits(node)

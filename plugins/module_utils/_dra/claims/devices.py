@@ -33,7 +33,10 @@ class PoolState:
 
 @dataclass(eq=False)
 class PublishedDevice:
-    """A device's `position` follows the order of the slices. Its `holds` leave out admin access."""
+    """A device's `position` follows the order of the slices. Its `holds` leave out admin access.
+
+    `siblings` are all the devices of its slice, on a release whose scheduler may check one in place of another.
+    """
 
     position: int
     source: PoolState
@@ -42,6 +45,7 @@ class PublishedDevice:
     nodes: tuple[str, ...]
     taints: tuple[Taint, ...]
     holds: Sequence[Hold]
+    siblings: Sequence[PublishedDevice] = field(default=(), repr=False)
 
     def __lt__(self, other: PublishedDevice) -> bool:
         return self.position < other.position

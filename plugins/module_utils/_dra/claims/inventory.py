@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import collections
 import functools
+import itertools
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -82,6 +83,11 @@ class DeviceInventory:
         self.nodes, self.tainter = NodeIndex(cluster.nodes), Tainter(cluster)
         self._slices, self._pools = cluster.slices, pool_states(cluster, scheduler)
         self._devices = list(published_devices(self._pools, cluster.holds, self.nodes, self.tainter))
+        self.has_shares = any(device.spec.shareable for device in self._devices)
+        if scheduler.checks_capacity_of_the_wrong_device:
+            for _name, of_slice in itertools.groupby(self._devices, key=operator.attrgetter("slice_name")):
+                for device in (siblings := tuple(of_slice)):
+                    device.siblings = siblings
         self._everything = frozenset(self._devices)
         self.matcher = Matcher(self._devices)
         self._selected: dict[tuple[str, ...], tuple[DeviceSet, DeviceSet]] = {(): (self._everything, frozenset())}

@@ -79,6 +79,8 @@ class Judge:
         """Return the verdict, or None if the pod plainly fits nowhere. Only a node with room is asked for devices."""
         roomy = needs.with_room(eligible.allowed)
         tried = [(variant, self._attempt(variant.steps).outcome(nodes)) for variant, nodes in needs.by_variant(roomy)]
+        if crash := next((outcome.doubt for _variant, outcome in tried if outcome.crashes), None):
+            return unknown(crash)
         fitting = sorted(node for _variant, outcome in tried for node in outcome.nodes)
         doubt = next((outcome.doubt for _variant, outcome in tried if outcome.doubt), None)
         for variant, outcome in tried:
@@ -105,10 +107,12 @@ class Judge:
                     f"It does not fit where the pod's claim {claim.name} is allocated. "
                     "No other pod uses that claim, so the scheduler may free it and try again."
                 )
-        verdict = Refusal(needs, eligible, self._attempt).verdict()
-        if verdict.reason in (reasons.CONSTRAINT, reasons.NODE_FULL) and any(
-            variant.steps and self._may_overlook_distinct(self._attempt(variant.steps), nodes)
-            for variant, nodes in needs.by_variant(needs.with_room(eligible.allowed))
+        groups = needs.by_variant(needs.with_room(eligible.allowed))
+        tried = [(self._attempt(variant.steps), nodes) for variant, nodes in groups]
+        miss = next(filter(None, (attempt.outcome(nodes).miss for attempt, nodes in tried)), None)
+        verdict = blocked(reasons.CAPACITY, miss) if miss else Refusal(needs, eligible, self._attempt).verdict()
+        if (miss or verdict.reason in (reasons.CONSTRAINT, reasons.NODE_FULL)) and any(
+            attempt.steps and self._may_overlook_distinct(attempt, nodes) for attempt, nodes in tried
         ):
             lax = "The scheduler may allocate it all the same, since it does not compare every pair of devices."
             return unknown(f"{verdict.message} {lax}", verdict.about)

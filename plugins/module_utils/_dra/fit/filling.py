@@ -65,18 +65,18 @@ class Filling:
             for node in Attempt(variant.steps, self._needs.inventory).where_it_may_give_up(of_variant)
         }
         moves: list[Move] = []
-        sure, doubt = wanted, None
+        sure, doubt, why_no_more = wanted, None, BY_CHANCE
         for group in self._order.groups(nodes, risky):
             # The scheduler may fill first the very nodes that make it give up.
             at_risk = [node for node in group if node in risky]
             filled = self._fill_group(group, at_risk, wanted if at_risk else wanted - len(moves))
             moves += filled.moves
             doubt = doubt or filled.doubt
-            if filled.gives_up:
-                sure = min(sure, len(filled.moves))
+            if filled.gives_up and len(filled.moves) < sure:
+                sure, why_no_more = len(filled.moves), filled.doubt or BY_CHANCE
         if sure < len(moves):
             self.undo(moves[sure:])
-            return Filled(moves[:sure], BY_CHANCE if sure < wanted else None)
+            return Filled(moves[:sure], why_no_more if sure < wanted else None)
         return Filled(moves, doubt if len(moves) < wanted else None)
 
     def allocations(self, node: str, in_every_order: bool) -> Allocations:

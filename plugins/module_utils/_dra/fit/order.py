@@ -12,6 +12,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from ..claims.devices import PublishedDevice
 from ..claims.needs import Needs
 from ..claims.search import Budget, ResolvedRequest, Search, Steps
+from ..claims.wrong_device import wrong_checks
 
 Group = tuple[str, ...]
 Devices = tuple[PublishedDevice, ...]
@@ -23,13 +24,18 @@ def _candidates(request: ResolvedRequest, node: str) -> Devices:
 
 
 def _assets(devices: Iterable[PublishedDevice]) -> set[Hashable]:
-    """Return what a pod uses up by taking these devices: themselves, and the counter sets that they draw on."""
+    """Return what a pod uses up by taking these devices: themselves, and the counter sets that they draw on.
+
+    A slice with a shareable device counts too, where the scheduler may check that device in place of another.
+    """
     found: set[Hashable] = set()
+    slices = {}
     for device in devices:
         found.add(device)
+        slices[device.slice_name] = device.siblings
         if device.spec.consumes and (counters := device.source.counters):
             found.update((counters, counter_set) for counter_set in counters.sets_of(device.spec.name))
-    return found
+    return found.union(name for name, siblings in slices.items() if any(one.spec.shareable for one in siblings))
 
 
 class Order:
@@ -69,7 +75,11 @@ class Order:
         steps = self._needs.variant(node).steps
         requests = [request for step in steps for request in step]
         candidates = tuple(_candidates(request, node) for request in requests)
-        return not all(self._is_indifferent(steps, requests, candidates, index) for index in range(len(requests)))
+        misjudged = {check.request for check in wrong_checks(steps, node, self._needs.inventory, ever=True)}
+        return not all(
+            self._is_indifferent(steps, requests, candidates, index, request in misjudged)
+            for index, request in enumerate(requests)
+        )
 
     def _can_stand_in_for_each_other(self, steps: Steps, devices: Devices) -> bool:
         if (key := (steps, devices)) not in self._are_alike:
@@ -78,12 +88,19 @@ class Order:
         return self._are_alike[key]
 
     def _is_indifferent(
-        self, steps: Steps, requests: Sequence[ResolvedRequest], candidates: Sequence[Devices], index: int
+        self,
+        steps: Steps,
+        requests: Sequence[ResolvedRequest],
+        candidates: Sequence[Devices],
+        index: int,
+        is_misjudged: bool,
     ) -> bool:
         request, devices = requests[index], candidates[index]
         if request.needed is None or len({device.slice_name for device in devices}) < 2:
             return True
-        if self._can_stand_in_for_each_other(steps, devices):
+        if is_misjudged and (request.needed > 1 or request.constraints):
+            return False
+        if not is_misjudged and self._can_stand_in_for_each_other(steps, devices):
             return True
         if len({device.spec.reach for device in devices}) > 1:
             return False
