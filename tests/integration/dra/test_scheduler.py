@@ -338,6 +338,12 @@ WRONG_DEVICE = {
         [dra.first_available("gpu", asking(50, "large"), asking(10, "small", index=1))],
         False,
     ),
+    "distinct-repeats": (
+        sized(40, 40, 40),
+        None,
+        [dra.request("gpu", 3, f"device.attributes['{GPU}'].index < 2", capacity={"requests": {"memory": "5Gi"}})],
+        True,
+    ),
     "all-overdraws": (sized(40, 40), None, [asking(30, "x", index=1), asking(30, "y", None, index=1)], True),
 }
 
@@ -349,7 +355,9 @@ def test_claims_fare_as_the_check_of_the_wrong_device_has_it(cluster, load, expl
     for name, (devices, full, requests, _is_allocated) in WRONG_DEVICE.items():
         load(*([claim(f"{name}-holder", name, full, pods=["holder"], share={"memory": "40Gi"})] if full else []))
         pods.append(dra.pod(name, name, nodeSelector={"for": name}, schedulingGates=[{"name": "example.com/judged"}]))
-        load(dra.node(name, {"for": name}), resource_slice(name, devices), dra.claim_for(name, *requests), pods[-1])
+        constraints = [{"distinctAttribute": f"{GPU}/index"}] if name.startswith("distinct") else []
+        load(dra.node(name, {"for": name}), resource_slice(name, devices))
+        load(dra.claim_for(name, *requests, constraints=constraints), pods[-1])
     expected = {name: is_allocated for name, (*_rest, is_allocated) in WRONG_DEVICE.items()}
 
     answers = {entry["name"]: entry for entry in explain()["claims"]}

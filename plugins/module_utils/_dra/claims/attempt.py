@@ -101,6 +101,10 @@ def has_enough(request: ResolvedRequest, node: str, inventory: DeviceInventory) 
     return len(free) >= request.needed or any(may_repeat(request, device, inventory.scheduler) for device in free)
 
 
+def _with_cause(doubt: str, check: Check | None) -> str:
+    return f"{doubt} {check.describe()}" if check else doubt
+
+
 class Attempt:
     """There is one attempt for each distinct set of requests, so the pods of one job share it."""
 
@@ -135,8 +139,8 @@ class Attempt:
         granted = self._node_budget.left = min(NODE_BUDGET, budget.left)
         choices: list[Picks] = []
         try:
-            if check := self._wrong_check(node):
-                real = self._with_wrong_checks(node, check)
+            if self._needs_every_step(node):
+                real = self._step_by_step(node)
                 return real if in_every_order else Allocations(real.choices[:1], real.doubt)
             if (first := self._search.allocate(node)) is None:
                 return Allocations()
@@ -221,6 +225,18 @@ class Attempt:
     def _wrong_check(self, node: str) -> Check | None:
         return next(wrong_checks(self.steps, node, self._inventory), None)
 
+    def _needs_every_step(self, node: str) -> bool:
+        """Return whether 1.34 may check the wrong device here, or repeat a shareable one that must be distinct."""
+        return self._scheduler.checks_capacity_of_the_wrong_device and (
+            self._wrong_check(node) is not None
+            or any(
+                (request.needed or 0) > (2 if len(self._requests) == len(request.constraints) == 1 else 1)
+                and any(constraint.distinct for constraint in request.constraints)
+                and any(device.spec.shareable for device in request.selection.free_on.get(node, ()))
+                for request in self._requests
+            )
+        )
+
     def _may_crash(self, node: str) -> Check | None:
         return next((check for check in wrong_checks(self.steps, node, self._inventory) if not check.checked), None)
 
@@ -274,8 +290,8 @@ class Attempt:
         try:
             if in_order:
                 return self._as_far_as_errors(node)
-            if check := self._wrong_check(node):
-                real = self._with_wrong_checks(node, check)
+            if self._needs_every_step(node):
+                real = self._step_by_step(node)
                 return AttemptResult((node,) if real.choices else (), real.doubt, miss=real.miss)
             if not self._search.fits(node):
                 return AttemptResult()
@@ -301,7 +317,7 @@ class Attempt:
         return AttemptResult(doubt=BY_CHANCE, error=errors[0]) if errors else AttemptResult()
 
     def _replays(self, node: str) -> Iterator[bool | AllocationError]:
-        if self._wrong_check(node):
+        if self._needs_every_step(node):
             replays: Iterable[Replay] = self._in_every_order(node)
         else:
             orders = slice_orders(self.steps, node, self._inventory)
@@ -321,8 +337,8 @@ class Attempt:
         if not are_few and [(request.needed, request.constraints) for request in self._requests] != [(1, ())]:
             raise BudgetExceeded
 
-    def _with_wrong_checks(self, node: str, check: Check) -> Allocations:
-        """Return what the scheduler allocates on a node where this check, or another, may go wrong."""
+    def _step_by_step(self, node: str) -> Allocations:
+        """Return what the scheduler of 1.34 allocates on this node, with its faults."""
         if not self._requests_for_all and not self._fits_but_for_distinct(node):
             return Allocations()
         found, failed = [], None
@@ -335,12 +351,12 @@ class Attempt:
         except AllocationError:
             return Allocations(doubt=BY_CHANCE)
         except BudgetExceeded:
-            return Allocations(doubt=f"{CUT_SHORT} {check.describe()}")
+            return Allocations(doubt=_with_cause(CUT_SHORT, failed or self._wrong_check(node)))
         choices = tuple(dict.fromkeys(picks for picks in found if picks is not None))
         if None not in found or not (choices or self._search.fits(node)):
             return Allocations(choices)
         if choices:
-            return Allocations(doubt=f"{_BY_SLICES.format(node=node)} {(failed or check).describe()}")
+            return Allocations(doubt=_with_cause(_BY_SLICES.format(node=node), failed))
         if failed:
             return Allocations(miss=f"The devices are free on {node}, but are refused. {failed.describe()}")
         return Allocations(doubt=_MAY_MISS_THEM.format(node=node, minor=self._scheduler.minor))

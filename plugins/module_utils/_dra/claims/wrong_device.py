@@ -81,6 +81,8 @@ def _free(request: ResolvedRequest, node: str, inventory: DeviceInventory) -> Se
 
 def _most(request: ResolvedRequest, devices: Sequence[PublishedDevice]) -> int:
     """Return how many of these devices the request can come to. A shareable one may serve several times."""
+    if (request.needed or 0) > MOST_DEVICES:
+        return 0
     repeats = MOST_DEVICES if request.needed and any(device.spec.shareable for device in devices) else len(devices)
     return min(request.needed or MOST_DEVICES, repeats)
 
