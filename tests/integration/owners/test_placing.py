@@ -67,6 +67,19 @@ def test_a_removed_gate_finds_its_place_when_the_one_before_it_is_gone(api, name
     assert app_of(api.get(obj))["args"] == ["--feature-gates=B,C"]
 
 
+@pytest.mark.parametrize("gates", [["--feature-gates=A,B"], ["--feature-gates", "A,B"]])
+def test_a_position_can_be_patched_beside_an_entry_of_a_flags_list(api, namespace, force, undo, gates):
+    obj = with_args(api, namespace, ["--first", *gates])
+    force(obj, remove=[f"{ARGS}/flag=--feature-gates/B"], patch_name="gate", **GATES)
+
+    force(obj, remove=[f"{ARGS}/0"], patch_name="position")
+
+    assert app_of(api.get(obj))["args"] == [word.replace(",B", "") for word in gates]
+    undo(obj, patch_name="gate")
+    undo(obj, patch_name="position")
+    assert state(api.get(obj)) == state(obj)
+
+
 def test_the_owners_later_gates_stay(api, namespace, force, undo, described):
     obj = with_args(api, namespace, ["--feature-gates=A=false"])
     force(obj, container(args=["--feature-gates=A=true,B=true"]), **GATES)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from ..._fields.document import Document, span
+from ..._fields.document import Document
 from ..._fields.paths import Path, texts_on
 from ..._fields.segments import UnkeyedItem
 from ..._fields.values import ABSENT, canonical, is_hollow, is_scalar
@@ -38,13 +38,19 @@ def has_position(path: Path) -> bool:
 def _places(edit: Edit, base: Document) -> list[Path]:
     """Return what an edit may change in `base`, by position."""
     places = base.follow(edit.path)[0]
-    strings = [tuple(places[: len(text) - 1]) for text in texts_on(edit.path)]
+    strings = [path for text in texts_on(edit.path) for path in _by_position(places[: len(text) - 1])]
     only_leads_to_other_edits = isinstance(edit, Ensure) and isinstance(edit.path[-1], (int, UnkeyedItem))
     if len(places) < len(edit.path) or only_leads_to_other_edits:
         return strings
-    *parents, last = places
-    steps = [last] if isinstance(last, str) else range(span(last).start, span(last).stop)
-    return [*strings, *((*parents, step) for step in steps)]
+    return [*strings, *_by_position(places)]
+
+
+def _by_position(places: list[Any]) -> list[Path]:
+    """Return the path of these places. Where it comes to a run of items, such as a flag's words, return each item's."""
+    for length, place in enumerate(places):
+        if isinstance(place, slice):
+            return [(*places[:length], position) for position in range(place.start, place.stop)]
+    return [tuple(places)]
 
 
 def _like(base: Document, list_path: Path, position: int, touched: set[Path]) -> UnkeyedItem:
