@@ -17,7 +17,15 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import HypothesisDeprecationWarning
 
 from plugins.module_utils._patch.enforced import policies
-from tests.support import histories, image_names, owner_histories, policy_sweep, render_histories, upgrade_histories
+from tests.support import (
+    histories,
+    image_names,
+    owner_histories,
+    policy_sweep,
+    render_histories,
+    set_histories,
+    upgrade_histories,
+)
 from tests.support.control_plane import ControlPlane, exit_on_signals
 from tests.support.gadgets import GADGETS
 from tests.support.history_cases import MANIFESTS
@@ -49,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--manifests", help="a folder whose subfolders each have an old.yaml and a new.yaml")
-    parser.add_argument("--only", choices=["owners", "edits", "policies", "images", "upgrades", "render"])
+    parser.add_argument("--only", choices=["owners", "edits", "policies", "images", "upgrades", "render", "sets"])
     parser.add_argument("seeds", nargs="*", type=int, help="run these again, with --only")
     options = parser.parse_args()
     checks = {"owners": owner_histories.check, "edits": awkward_edits, "images": image_names.check}
@@ -60,6 +68,7 @@ def main():
         checks["upgrades"] = lambda *arguments: upgrade_histories.check(*arguments, pairs)
     vendors = render_histories.vendors_objects(options.manifests) if options.manifests else []
     checks["render"] = lambda cluster, _namespace, number: render_histories.check(cluster, number, vendors)
+    checks["sets"] = lambda cluster, _namespace, number: set_histories.check(cluster, number)
     names = [options.only] if options.only else ["owners", *checks]
     seeds = options.seeds or iter(lambda: secrets.randbelow(10**9), None)
     work, counts = zip(itertools.cycle(names), seeds), Counter()

@@ -8,10 +8,10 @@ from plugins.module_utils._tasks import k8s_ssa_patch_set
 from tests.bench.measure import compare, measure, measure_play, verdict
 from tests.bench.tasks import theirs
 from tests.support.control_plane import ControlPlane
-from tests.support.objects import labels, target, workload
+from tests.support.objects import container, labels, target, workload
 from tests.support.proxy import Proxy
 from tests.support.relay import Relay
-from tests.support.sets import write_kubeconfig
+from tests.support.sets import count_rollouts, write_kubeconfig
 from tests.support.tasks import run_task
 
 PATCHES = CONTEXTS = 20
@@ -62,6 +62,17 @@ class Bench:
         print(f"\nThe set in sync: {len(proxy.requests)} requests over {proxy.connections} connection(s)")
         verdict("writes and dry runs", sum(request.method != "GET" for request in proxy.requests), at_most=0)
 
+    def count_rollouts(self):
+        web = self.cluster.api.apply(workload("default", "web", "Deployment"))
+        patches = [
+            {"patch_name": name, **target(web), "definition": container(env=[{"name": name, "value": "1"}])}
+            for name in ("one", "two", "three")
+        ]
+        run_task(k8s_ssa_patch_set.TASK, self.cluster, name="rollouts", patches=patches)
+        print("\nThree patches of a set on one Deployment")
+        verdict("rollouts", count_rollouts(self.cluster.api, web), at_most=1)
+        run_task(k8s_ssa_patch_set.TASK, self.cluster, name="rollouts", state="absent")
+
     def race_contexts(self, title, kubeconfig, playbook, *arguments):
         """A cluster that is not read fails the playbook, and so the benchmark."""
 
@@ -95,6 +106,7 @@ def main():
         ours, tasks = compare(f"{PATCHES} patches, all change", contenders).values()
         verdict("times as fast as kubernetes.core", tasks.seconds / ours.seconds, at_least=12)
         bench.count_requests()
+        bench.count_rollouts()
         bench.race_playbooks()
 
         with Relay(cluster.url, ROUND_TRIP) as relay:

@@ -37,6 +37,11 @@ class Api:
             raise Refused(reply.status, reply.data.decode())
         return json.loads(reply.data) if reply.data.startswith(b"{") else reply.data
 
+    def watch(self, path):
+        """Return the events of a watch that ends by its own `timeoutSeconds`."""
+        reply = self._pool.request("GET", self.url + path, headers={"Authorization": f"Bearer {self._token}"})
+        return [json.loads(line) for line in reply.data.splitlines()]
+
     def answers(self, path):
         try:
             self.request("GET", path)

@@ -25,9 +25,9 @@ _ONLY_ON_CREATE = re.compile(r"field is immutable|cannot change roleRef|may not 
 _NODE_PORTS = itertools.cycle(range(30003, 30085))
 
 
-def _awkward(chance, namespace):
+def awkward(chance, namespace, kind=None):
     """Return the manifests and the patches of one history, as each function below does."""
-    kind = chance.choice(list(history_cases.MANIFESTS))
+    kind = kind or chance.choice(list(history_cases.MANIFESTS))
     obj = history_cases.MANIFESTS[kind](namespace, namespace)
     if kind == "Service":
         obj["spec"]["ports"][0]["nodePort"] = next(_NODE_PORTS)
@@ -94,7 +94,7 @@ def vendors_objects(folder):
     return [pair for pair in pairs if pair[0]["kind"] not in ("Namespace", "CustomResourceDefinition")]
 
 
-def _aimed(chance, options, obj):
+def aimed(chance, options, obj):
     """Return the patch with its target, chosen in one of several ways, and sometimes with a condition."""
     target = objects.target(obj)
     labels = obj["metadata"].get("labels") or {}
@@ -138,10 +138,10 @@ def check(cluster, seed, vendors=()):
     if vendors and chance.random() < 0.5:
         manifests, drawn = _of_vendors(chance, namespace, vendors)
     else:
-        manifests, drawn = chance.choice([*[_awkward] * 4, _of_owners, _of_owners, _of_any_shape, _of_secrets])(
+        manifests, drawn = chance.choice([*[awkward] * 4, _of_owners, _of_owners, _of_any_shape, _of_secrets])(
             chance, namespace
         )
-    patches = {f"{namespace}-{number}": _aimed(chance, options, manifests[0]) for number, options in enumerate(drawn)}
+    patches = {f"{namespace}-{number}": aimed(chance, options, manifests[0]) for number, options in enumerate(drawn)}
     text = _as_helm_writes(chance, manifests)
     api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
     try:

@@ -1,5 +1,6 @@
 """Documents, inventories and kubeconfigs for the tests and the benchmark of patch sets."""
 
+import itertools
 import json
 
 from plugins.module_utils._sets.inventory import KEY, LABEL
@@ -23,6 +24,15 @@ def listed(api, namespace, set_name="platform"):
     """The inventory's patches, or None."""
     stored = api.get(inventory_object(namespace, set_name))
     return stored and json.loads(stored["data"][KEY])["patches"]
+
+
+def count_rollouts(api, workload):
+    """Count the changes of the workload's pod template since this version of it."""
+    name, version = workload["metadata"]["name"], objects.version(workload)
+    query = f"watch=1&timeoutSeconds=1&resourceVersion={version}&fieldSelector=metadata.name={name}"
+    events = api.watch(f"{api.path(workload, named=False)}?{query}")
+    templates = [each["spec"]["template"] for each in (workload, *(event["object"] for event in events))]
+    return sum(one != other for one, other in itertools.pairwise(templates))
 
 
 def forget_sets(api):

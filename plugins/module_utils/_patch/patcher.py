@@ -11,10 +11,12 @@ from .._kube.client import Client
 from .._kube.discovery import Resource
 from .model.conditions import Condition
 from .ordinary.context import PatchContext, Warn
+from .ordinary.execute import Outcome
+from .ordinary.outage import Outage
 from .ordinary.targets import TargetSet
 from .policy import activity
 from .spec import PatchSpec
-from .verbs import apply, inspect, lift, release, resolve, undo
+from .verbs import apply, inspect, joint_write, lift, release, resolve, undo
 from .verbs.change_set import ChangeSet
 
 
@@ -44,6 +46,13 @@ class Patcher:
     def lift(self, spec: PatchSpec, warn: Warn) -> ChangeSet:
         """Remove only the patch's policies."""
         return lift.lift(self._context, replace(spec, state="absent"), warn)
+
+    def write_jointly(
+        self, tasks: Sequence[tuple[PatchSpec, Sequence[TargetSet]]], outage: Outage
+    ) -> list[tuple[PatchSpec, Outcome]]:
+        """Store what the tasks change in a workload that they share, in one write. Each task must still be run."""
+        self._context.forget_kinds()
+        return joint_write.write_jointly(self._context, tasks, outage)
 
     def schema(self, resource: Resource) -> Schema | None:
         return self._context.schema(resource)

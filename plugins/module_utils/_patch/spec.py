@@ -48,6 +48,7 @@ class PatchSpec:
     terms: Terms = field(default_factory=Terms)
     is_expired: bool = False  # That is why its state is absent.
     warnings: tuple[str, ...] = ()
+    written_ahead: frozenset[str] = frozenset()  # A joint write has seen to the targets with these keys.
 
     @property
     def ends_patch(self) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .._errors import PatchworkError
 from .._fields.values import Object
@@ -12,7 +13,7 @@ from .._patch.enforced.policies import Policies
 from .._patch.model.intent import Patch
 from .._patch.model.selection import Selection
 from .._patch.spec import PatchSpec, TargetSpec
-from . import succession
+from . import rollouts, succession
 from .finder import Finder
 from .members import Member
 from .places import Place
@@ -116,12 +117,16 @@ class Pruner:
     def has_object(self, place: Place) -> bool:
         return bool(self._finder.objects_in([place]))
 
-    def undo_strays(self, found: Leftovers) -> None:
-        """Undo the patch on its strays. The status goes first, as an undo can delete its object."""
-        for subresource in ("status", None):
+    def undo_strays(self, leftovers: Sequence[Leftovers]) -> None:
+        """Undo each patch on its strays. The status goes first, as an undo can delete its object."""
+        steps = []
+        for found, subresource in itertools.product(leftovers, ("status", None)):
             if objects := [obj for place, obj in found.strays.items() if place.subresource == subresource]:
                 targets = tuple(_target_of(obj, found.name) for obj in objects)
-                self._undo(found, PatchSpec(found.name, targets, "absent", subresource=subresource))
+                steps += self._add_step(found, PatchSpec(found.name, targets, "absent", subresource=subresource))
+        rollouts.write_ahead(self._runner, steps)
+        for step in steps:
+            self._runner.perform(step)
 
     def may_have_policy(self, name: str) -> bool:
         try:
@@ -130,12 +135,18 @@ class Pruner:
             return True
 
     def _undo(self, found: Leftovers, spec: PatchSpec, lifts: bool = False) -> None:
+        for step in self._add_step(found, spec):
+            step.lifts = lifts
+            self._runner.perform(step)
+
+    def _add_step(self, found: Leftovers, spec: PatchSpec) -> list[SetStep]:
+        """Return the new step of the leftovers, or none if its kinds cannot be looked up."""
         try:
-            step = self._runner.prepare(spec)
+            found.steps.append(self._runner.prepare(spec))
         except PatchworkError as error:
             self._give_up(found, error)
-        else:
-            found.steps.append(self._runner.perform(replace(step, lifts=lifts)))
+            return []
+        return found.steps[-1:]
 
     def _give_up(self, found: Leftovers, error: PatchworkError) -> None:
         found.error = f"It was not pruned, because its objects could not be read. {error.msg}"

@@ -6,9 +6,10 @@ import contextlib
 from dataclasses import dataclass, field, replace
 
 from .._errors import PatchworkError
+from .._fields.values import Object
 from .._patch.ordinary.execute import Outcome
 from .._patch.ordinary.outage import Outage
-from .._patch.ordinary.targets import TargetSet
+from .._patch.ordinary.targets import TargetSet, key
 from .._patch.patcher import Patcher
 from .._patch.spec import PatchSpec
 from .._patch.verbs.change_set import ChangeSet
@@ -26,6 +27,7 @@ class SetStep:
     error: str | None = None  # This says why it came to no target.
     changed_before_error: bool = False  # It had changed a policy by then.
     not_previewed: str | None = None  # This says why check mode cannot tell what it would do.
+    written_ahead: list[Outcome] = field(default_factory=list)  # A joint write has seen to these targets.
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -52,6 +54,18 @@ class SetStep:
     def place_of(self, outcome: Outcome) -> Place:
         return Place.of_target(outcome.target, self.spec.subresource)
 
+    def report_joint_write(self) -> None:
+        """Put a joint write's outcomes into the result of the step's own run, which has only read those targets."""
+        if not self.written_ahead:
+            return
+        outcomes = {self.place_of(outcome): outcome for outcome in self.outcomes}
+        for ahead in self.written_ahead:
+            own = outcomes.get(self.place_of(ahead))
+            outcomes[self.place_of(ahead)] = (
+                replace(ahead, failed=True, msg=own.msg) if own and own.failed and not ahead.failed else ahead
+            )
+        self.changes, self.written_ahead = replace(self.changes, outcomes=list(outcomes.values())), []
+
 
 class Runner:
     """After a failure a runner asks whether the server still answers, so that a dead one costs only one timeout."""
@@ -59,6 +73,7 @@ class Runner:
     def __init__(self, patcher: Patcher) -> None:
         self.patcher, self.client, self.check_mode = patcher, patcher.client, patcher.check_mode
         self.outage = Outage()
+        self._last_written: dict[Place, Object | None] = {}
 
     def prepare(self, spec: PatchSpec) -> SetStep:
         step = SetStep(spec)
@@ -69,9 +84,12 @@ class Runner:
         try:
             self.outage.check()
             verb = self.patcher.lift if step.lifts else self.patcher.run
-            step.changes, step.error = verb(step.spec, step.warnings.append), None
+            spec = replace(step.spec, written_ahead=frozenset(key(each.target) for each in step.written_ahead))
+            step.changes, step.error = verb(spec, step.warnings.append), None
         except PatchworkError as error:
             step.error, step.changed_before_error = error.msg, bool(error.result.get("changed"))
+        step.report_joint_write()
+        self._last_written.update((step.place_of(each), each.last) for each in step.outcomes if each.changed)
         if step.failed:
             self.notice_outage()
         return step
@@ -84,6 +102,12 @@ class Runner:
         outcomes = [changed.get(step.place_of(outcome), outcome) for outcome in step.outcomes]
         policies = {**step.changes.policies, **first.policies}
         step.changes = replace(step.changes, outcomes=outcomes, policies=policies, found=first.found)
+
+    def show_as_left(self, step: SetStep) -> None:
+        """Let the step's changed targets be seen as the whole run has left them, after any later patch or undo."""
+        for outcome in step.outcomes if not self.check_mode else ():
+            if outcome.changed:
+                outcome.last = self._last_written[step.place_of(outcome)]
 
     def notice_outage(self) -> None:
         with contextlib.suppress(PatchworkError):

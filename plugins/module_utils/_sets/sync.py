@@ -13,7 +13,7 @@ from .._patch.ordinary.context import Warn
 from .._patch.ordinary.execute import Outcome
 from .._patch.policy import note
 from .._patch.verbs.change_set import ChangeSet
-from . import claims
+from . import claims, rollouts
 from .contradictions import refuse_contradictions
 from .inventory import Inventory, Listing
 from .members import Member
@@ -80,18 +80,21 @@ class Sync:
                     self._pruner.find_successors(
                         found, self.members.values(), claims.taken_over(found.name, self._others)
                     )
-        for member in self.members.values():
-            for step in (step for step in member.steps if not step.error):
+        steps = [step for member in self.members.values() for step in member.steps if not step.error]
+        for batch in rollouts.batches(steps):
+            rollouts.write_ahead(self._runner, batch)
+            for step in batch:
                 if self._runner.perform(step).failed and self._runner.check_mode:
                     self._excuse_for_policies(step)
         for found in self.leftovers.values():
             self._confirm(found)
         postponed = [step for member in self.members.values() for step in member.steps if self._is_postponed(step)]
-        for found in reversed(self.leftovers.values()):
-            self._prune(found, postponed)
+        self._pruner.undo_strays([each for each in reversed(self.leftovers.values()) if self._may_go(each, postponed)])
         for step in postponed:
             self._resume(step)
         self._rewrite_uncovered_images()
+        for step in steps:
+            self._runner.show_as_left(step)
         self._settle(announced)
 
     def _rewrite_uncovered_images(self) -> None:
@@ -165,13 +168,13 @@ class Sync:
         managers |= {manager for manager, name in leaving.items() if outcome.last and note.is_on(outcome.last, name)}
         return sorted(leaving[manager] for manager in managers) if managers <= set(leaving) else []
 
-    def _prune(self, found: Leftovers, postponed: Sequence[SetStep]) -> None:
+    def _may_go(self, found: Leftovers, postponed: Sequence[SetStep]) -> bool:
+        """Say whether the leftovers are to be undone, and note in them why if they are not."""
         if not self._prunes and (found.strays or found.policies):
             found.kept_because = "prune is false"
         elif found.strays and (successor := self._failed_successor(found, postponed)):
             found.kept_because = f"the patch {successor} failed"
-        else:
-            self._pruner.undo_strays(found)
+        return not found.kept_because
 
     def _failed_successor(self, found: Leftovers, postponed: Sequence[SetStep]) -> str | None:
         """Return a failed patch that may be meant to take this one's place, here or on the same objects."""

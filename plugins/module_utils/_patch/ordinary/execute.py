@@ -56,6 +56,11 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)  # These are a Secret's old values, which no message may show.
 
+    def take_from(self, plan: Plan) -> None:
+        """Say what the plan says about its target."""
+        self.conflicts, self.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
+        self.msg, self.is_inactive = plan.msg, plan.is_inactive
+
 
 class Planners(Protocol):
     """A higher layer chooses the planner of each write, since it may keep its patches in another way."""
@@ -166,10 +171,9 @@ class Executor:
                     planner = planner_for(target, obj)
                     planner.backups.on_read = outcome.secrets.extend
                     with planner.explaining_refusals():
-                        plan = decide(planner)
+                        plan = Plan(None, obj) if key(target) in self._spec.written_ahead else decide(planner)
                         if plan.write or not outcome.changed:
-                            outcome.conflicts, outcome.warnings = plan.conflicts, [*plan.taken, *plan.warnings]
-                            outcome.msg, outcome.is_inactive = plan.msg, plan.is_inactive
+                            outcome.take_from(plan)
                         if plan.write:
                             outcome.changed |= planner.backups.store(plan.old_secrets)
                             obj, written = self._write(target, obj, plan.write, plan.after, outcome, is_main=True), True

@@ -186,7 +186,7 @@ class Planner:
 
     def _rehearse(self, draft: Draft) -> Plan | stored_items.StoredItems:
         """Return the plan, or else the server's own spelling of items, for another draft."""
-        for by_apply in (True, False) if draft.can_apply else (False,):
+        for by_apply in (True, False) if self._can_apply(draft) else (False,):
 
             def request(overlay: tuple[Path, object] | None = None, by_apply: bool = by_apply) -> Write:
                 return draft.dry_run_request(by_apply, overlay)
@@ -198,6 +198,9 @@ class Planner:
             if plan := outcome.finish(draft, by_apply, reply, self._stamp):
                 return plan
         raise AssertionError("a JSON Patch can write any plan")
+
+    def _can_apply(self, draft: Draft) -> bool:
+        return draft.can_apply
 
     def _edits(self, base: Document, subresource: str | None = None) -> list[Edit]:
         edits = self._edits_by_shape(base, subresource)

@@ -15,5 +15,10 @@ def is_due(obj: Object, name: str) -> bool:
 
 
 def write(live: Live) -> Write:
+    return writes.replace_with(live.obj, done(live))
+
+
+def done(live: Live) -> Object:
+    """Return the object as the handover leaves it."""
     new = writes.compose(live.obj, live.values.root, dict.fromkeys(live.obsolete))
-    return writes.rewrite(live.obj, new, live.ownership_for(live.values, live.records, live.foreign))
+    return writes.with_owners(live.obj, new, live.ownership_for(live.values, live.records, live.foreign))

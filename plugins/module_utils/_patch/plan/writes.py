@@ -85,7 +85,16 @@ def compose(obj: Object, values: Object, records: Mapping[str, str | None]) -> O
 
 def rewrite(obj: Object, new: Object, owners: Ownership) -> Write:
     """Return a JSON Patch to `new`. Unlike an apply, it can delete, restore and reorder in one rollout."""
-    new = {**new, "metadata": {**new["metadata"], "managedFields": ownership.write(owners, obj)}}
+    return replace_with(obj, with_owners(obj, new, owners))
+
+
+def with_owners(obj: Object, new: Object, owners: Ownership) -> Object:
+    """Return `new` with these owners, who keep the times that they have in `obj`."""
+    return {**new, "metadata": {**new["metadata"], "managedFields": ownership.write(owners, obj)}}
+
+
+def replace_with(obj: Object, new: Object) -> Write:
+    """Return a JSON Patch that stores `new` as it is, with its `managedFields`."""
     # Only operations that cannot fail, on whole top-level fields: a stale patch must fail as a conflict, to be retried.
     operations = []
     for name in {**obj, **new}:
@@ -94,6 +103,13 @@ def rewrite(obj: Object, new: Object, owners: Ownership) -> Write:
         if name not in new:
             operations.append({"op": "remove", "path": render((name,))})
     return Write(JSON_PATCH, operations)
+
+
+def after_changes(stored: Object, changed: Object, write: Write) -> Write:
+    """Return one JSON Patch that turns `stored` into `changed`, and then does what `write` does to that."""
+    replaced = {operation["path"] for operation in write.body}
+    first = [operation for operation in replace_with(stored, changed).body if operation["path"] not in replaced]
+    return Write(JSON_PATCH, [*first, *write.body])
 
 
 def replace_record(obj: Object, name: str, text: str) -> Write:

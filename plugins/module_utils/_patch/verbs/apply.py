@@ -25,14 +25,14 @@ def apply(context: PatchContext, spec: PatchSpec, warn: Warn) -> ChangeSet:
 
         def patch(enforcement: Enforcement, spec: PatchSpec) -> list[Outcome]:
             if not (outcomes := enforced.begin(enforcement, spec, found, warn) if spec.enforce else []):
-                outcomes = run_targets(enforcement, spec, found, lambda planner: _plan(planner, context, spec))
+                outcomes = run_targets(enforcement, spec, found, lambda planner: plan_patch(planner, context, spec))
                 enforced.finish(enforcement, outcomes, spec)
             return outcomes
 
         return change_set(enforcement, spec, restart.around_patch(enforcement, patch), warn)
 
 
-def _plan(planner: Planner, context: PatchContext, spec: PatchSpec) -> Plan:
+def plan_patch(planner: Planner, context: PatchContext, spec: PatchSpec) -> Plan:
     if spec.subresource:
         return planner.status()
     conditions = () if spec.enforce else planner.conditions  # A policy judges them itself.
