@@ -16,11 +16,6 @@ from tests.support.webhooks import mutating_webhook
 NAMES = ("image", "variable", "toleration")
 
 
-@pytest.fixture(autouse=True)
-def _one_api_server(monkeypatch):
-    monkeypatch.setattr("plugins.module_utils._patch.enforced.policies.REFRESH_SECONDS", 0)
-
-
 @pytest.fixture
 def web(api, namespace):
     return api.apply(objects.workload(namespace, "web", "Deployment"))
@@ -72,7 +67,7 @@ def test_three_patches_roll_out_once_and_so_do_their_change_and_their_undo(api, 
     assert (rollouts(changed), state(api.get(original))) == (1, state(original))
 
 
-@pytest.mark.parametrize("order", itertools.permutations(NAMES), ids="-".join)
+@pytest.mark.parametrize("order", list(itertools.permutations(NAMES)), ids="-".join)
 def test_each_is_undone_alone_in_any_order(api, web, run_set, by_hand, order):
     run_set(*three_patches(web))
     expected = list(PATCHED)
@@ -238,6 +233,18 @@ def test_an_enforced_patch_of_the_same_workload_holds(api, web, unique, run_set,
 
     assert (rollouts(before), patched_values(api.get(web))) == (1, PATCHED)
     assert run_set(enforced, *three_patches(web))["in_sync"]
+    run_set(state="absent")
+    assert (state(api.get(web)), policies(api, unique)) == (state(web), [])
+
+
+def test_a_policy_that_has_not_acted_yet_leaves_nothing_when_its_patch_ends(api, web, unique, run_set, by_hand, proxy):
+    hotfix = {"patch_name": unique, **objects.target(web), "definition": container("sidecar", image="ours:1")}
+    proxy.rule = lambda request: (500, {}) if request.stores and "/deployments/" in request.path else None
+    by_hand({**hotfix, "enforce": True, "force_from": ["vendor"], "host": proxy.url, "fails": True})
+    assert (len(policies(api, unique)), api.get(web)) == (2, web)
+
+    run_set({**hotfix, "state": "absent"}, *three_patches(web))
+
     run_set(state="absent")
     assert (state(api.get(web)), policies(api, unique)) == (state(web), [])
 

@@ -1,7 +1,7 @@
 """Store the changes that several patches make to one workload in one write, so that it rolls out once.
 
-This only goes ahead of the patches' own runs. Whatever it cannot do, it leaves undone and unreported, and each run
-then does that, or says why it cannot.
+This goes ahead of the patches' own runs, which then only read that workload. Whatever it cannot do, it leaves undone
+and unreported, and each run then does that, or says why it cannot.
 """
 
 from __future__ import annotations
@@ -180,7 +180,7 @@ class _JointWrite:
         spec, target = part.spec, part.target
         try:
             kept = record.read(current, spec.name)
-            is_special = note.is_on(current, spec.name) or (kept and (kept.created or kept.stamp.terms.restart_for))
+            is_special = self._has_a_policy(current) or (kept and (kept.created or kept.stamp.terms.restart_for))
             if is_special or target.as_seen(self._context.client, current) is not current:
                 return None
             planner = StagedPlanner(self._context, target, stored, current, collisions.guard_of(current, spec.name))
@@ -189,7 +189,11 @@ class _JointWrite:
             if isinstance(error, (ApiError, Unreachable)) and not _is_refusal(error, stored):
                 raise
             return None
-        return _Staged(part, planner, plan)
+        return None if plan.after and self._has_a_policy(plan.after) else _Staged(part, planner, plan)
+
+    def _has_a_policy(self, obj: Object) -> bool:
+        """Say whether any of the patches is still enforced, which only its own run can end."""
+        return any(note.is_on(obj, part.spec.name) for part in self._parts)
 
 
 def _is_refusal(error: PatchworkError, obj: Object) -> bool:
