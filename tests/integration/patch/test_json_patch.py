@@ -191,3 +191,14 @@ def test_a_new_selector_holds_only_its_own_entries(api, namespace, force, undo):
     assert pod_of(api.get(obj))["nodeSelector"] == {"theirs": "1", "ours": "1"}
     undo(obj, patch_name="add")
     assert state(api.get(obj)) == state(obj)
+
+
+@pytest.mark.parametrize("field", ["labels", "annotations"])
+def test_the_last_entry_of_a_map_comes_back_beside_the_owners_later_ones(api, namespace, force, undo, field):
+    manifest = objects.simple("ConfigMap", namespace)
+    manifest["metadata"][field] = {"tier": "system"}
+    obj = api.create(manifest)
+    force(obj, json_patch=[op("remove", f"/metadata/{field}/tier")])
+    api.patch(obj, {"metadata": {field: {"later": "1"}}})
+    undo(obj)
+    assert api.get(obj)["metadata"][field] == {"tier": "system", "later": "1"}

@@ -22,8 +22,8 @@ from .edits import Edit, EnsureItem, RemoveField, SetField
 
 # This gives the edits that put a new value at a path, inside the atomic value that is its third argument.
 EditsOfValue = Callable[[Any, Path, Path], Iterator[Edit]]
-# The server keeps its own entries in the first, and a record may not hold the second of a Secret whole.
-_BY_ENTRY = (("metadata", "annotations"), ("data",))
+# The first two vanish with their last entry, though only that was named. A record may not hold a Secret's data whole.
+_BY_ENTRY = (("metadata", "labels"), ("metadata", "annotations"), ("data",))
 
 
 class Difference:
