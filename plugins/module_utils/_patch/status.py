@@ -233,7 +233,8 @@ def _against_owner(live: Live, name: str) -> tuple[list[HeldBack], bool, bool]:
         edit.holds(asked) if isinstance(edit, Ensure) else same(asked.get(edit.path), live.values.get(edit.path))
         for edit in kept.named
     )
-    return held_back, bool(kept.named) and not (kept.created or did.unknown) and all(is_same), bool(did.restored)
+    is_adopted = bool(kept.named) and not (kept.created or did.unknown) and all(is_same)
+    return held_back, is_adopted, bool(did.restored or did.dropped)
 
 
 def _of_note(live: Live, name: str, surroundings: Surroundings) -> PatchStatus:

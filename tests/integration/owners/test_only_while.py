@@ -68,6 +68,18 @@ def test_an_ordinary_hotfix_never_downgrades(cluster, api, namespace, force, des
     assert not force(obj, **hotfix)["changed"]
 
 
+def test_a_field_that_only_an_inactive_patch_still_holds_is_a_part_of_it(api, namespace, force, described):
+    obj, fixed = api.apply(release(namespace, "1.4.2")), release(namespace, "1.5.0")
+    shared = {"definition": labels(tier=obj["metadata"]["labels"]["tier"]), "only_while": HOTFIX["only_while"]}
+    force(obj, **shared)
+    del fixed["metadata"]["labels"]["tier"]
+
+    assert "tier" in api.apply(fixed)["metadata"]["labels"]
+
+    assert "still on it" in described(obj)["msg"]
+    assert force(obj, **shared)["result"]["metadata"]["labels"] == fixed["metadata"]["labels"]
+
+
 ADDITIONS = pod(
     containers=[
         {

@@ -30,6 +30,9 @@ class Reverted:
     in_force: dict[int, Step] = field(default_factory=dict)  # Each edit has the value that stood on the object.
     restored: set[int] = field(default_factory=set)
     asks: dict[int, Asks] = field(default_factory=dict)
+    dropped: list[Path] = field(
+        default_factory=list
+    )  # The owner has dropped these, and only the patch still held them.
     derived: list[Path] = field(default_factory=list)  # The patch's part was taken out of these values.
     unknown: list[Path] = field(default_factory=list)  # Nothing tells what these should be without the patch.
 
@@ -130,6 +133,7 @@ class _Reverter:
 
     def _drop(self, path: Path) -> None:
         """Remove what the owner has dropped, with the maps and lists that only led to it."""
+        self._reverted.dropped += [path] if self._values.has(path) else []
         self._values.set(path, ABSENT)
         self._state.disown(path)
         for parent in reversed(list(prefixes(path[:-1]))[1:]):
