@@ -12,6 +12,8 @@ author: The patchwork.kube maintainers (!UNKNOWN)
 description:
   - Applies each patch of a set as M(patchwork.kube.k8s_ssa_patch) would, over one connection, and undoes the patches
     that have left the set.
+  - The ordinary patches of one Deployment, DaemonSet or StatefulSet are stored in one write, so it rolls out once.
+    Each keeps its own undo.
   - Check mode is the drift report, and a real run mends the drift.
   - Every document is read and checked before the first write. A patch that the cluster refuses fails the task, after
     the other patches are done.
@@ -20,7 +22,7 @@ extends_documentation_fragment:
   - patchwork.kube.connection
 attributes:
   check_mode:
-    description: Predicts each patch with a dry run on the cluster as it is, and does not wait.
+    description: Predicts each patch with a dry run, and does not wait.
     support: full
   diff_mode:
     description: Shows each changed object before and after, with Secret values masked.
