@@ -461,3 +461,32 @@ def test_a_removed_flag_stays_away_if_the_owner_has_dropped_its_replacement(api,
     api.update(edited, "vendor")
 
     assert app_of(undo(before)["result"])["args"] == without_dropped(before)
+
+
+def test_a_type_can_change_again_after_a_later_patch_has_dropped_its_defaults(api, namespace, force, undo):
+    obj = api.apply(simple("Service", namespace, spec={"type": "NodePort", "ports": [{"port": 80}]}))
+    for name, service_type in (("a", "LoadBalancer"), ("b", "ClusterIP"), ("a", "NodePort")):
+        assert force(obj, {"spec": {"type": service_type}}, name)["result"]["spec"]["type"] == service_type
+    undo(obj, "a")
+    undo(obj, "b")
+    assert state(api.get(obj)) == state(obj)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {
+            "definition": pod(tolerations=[{"key": "gpu", "value": "b"}]),
+            "merge": [{"path": f"{POD}/tolerations", "by": ["key"]}],
+        },
+        {"json_patch": [{"op": "replace", "path": f"{POD}/tolerations/1/value", "value": "b"}]},
+    ],
+    ids=["merge", "json_patch"],
+)
+def test_an_inherited_item_goes_with_the_patch_that_has_changed_it(api, namespace, force, undo, change):
+    obj, added = api.apply(workload(namespace)), {"key": "gpu", "value": "a", "effect": "NoSchedule"}
+    force(obj, pod(tolerations=[added]), "a", merge=[{"path": f"{POD}/tolerations", "by": ["key"]}])
+    force(obj, name_of_patch="b", **change)
+    assert pod_of(undo(obj, "a")["result"])["tolerations"] == [VENDOR_TOLERATION, {**added, "value": "b"}]
+    undo(obj, "b")
+    assert state(api.get(obj)) == state(obj)

@@ -186,7 +186,8 @@ class Draft:
             step.edit
             for step in self.reverted.steps
             if isinstance(step, Changed) and isinstance(step.edit, SideEffect) and not named.around(step.edit.path)
-            if may_give_up_values or step.was is ABSENT
+            # A later patch can have made the server drop what it had filled in.
+            if (self.live.values.has(step.edit.path) if step.was is ABSENT else may_give_up_values)
         ]
 
     @property

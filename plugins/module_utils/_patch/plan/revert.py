@@ -164,11 +164,9 @@ class _Reverter:
 
     def _altered_items(self) -> PathSet:
         """Return the added items that someone has changed. They stay whole, as half an item is no use."""
-        changed = PathSet(
-            step.edit.path
-            for step in self._steps
-            if isinstance(step.edit, SetField) and step.edit.atomic and not step.edit.holds(self._values)
-        )
+        edits = [step.edit for step in self._steps]
+        lost = (edit for edit in edits if isinstance(edit, SetField) and edit.atomic and not edit.holds(self._values))
+        changed = PathSet(edit.path for edit in lost if not (edit.inherited and self._has_replaced(edit)))
 
         def is_altered(item: Edit) -> bool:
             if item.atomic:
@@ -178,6 +176,12 @@ class _Reverter:
 
         added = (step.edit for step in self._steps if isinstance(step, Changed) and isinstance(step.edit, EnsureItem))
         return PathSet(item.path for item in added if is_altered(item))
+
+    def _has_replaced(self, inherited: Edit) -> bool:
+        """Say whether it is the patch itself that has changed a value which it has inherited."""
+        place, own = self._values.by_position(inherited.path), self._state.records[self._name].named
+        in_force = (edit for edit in own if not isinstance(edit, Ensure) and edit.holds(self._values))
+        return PathSet(self._values.by_position(edit.path) for edit in in_force).overlaps(place)
 
     def _superseded_removals(self) -> set[int]:
         """Return the entries that must not come back, because the owner has restated their atomic value."""
