@@ -1,6 +1,7 @@
 """Undo restores value, position and owner."""
 
 import itertools
+import json
 
 import pytest
 
@@ -490,3 +491,15 @@ def test_an_inherited_item_goes_with_the_patch_that_has_changed_it(api, namespac
     assert pod_of(undo(obj, "a")["result"])["tolerations"] == [VENDOR_TOLERATION, {**added, "value": "b"}]
     undo(obj, "b")
     assert state(api.get(obj)) == state(obj)
+
+
+def test_an_earlier_owners_manifest_says_nothing_of_a_list_that_another_has_replaced(
+    cluster, api, namespace, force, undo
+):
+    manifest, tolerations = workload(namespace), f"{POD}/tolerations"
+    cluster.kubectl("apply", "-f", "-", stdin=json.dumps(manifest))
+    force(manifest, pod(tolerations=[toleration("ours")]), "a", merge=MERGE_TOLERATIONS)
+    api.patch(manifest, pod(tolerations=[toleration("edited")]), "kubectl-edit")
+    force(manifest, name_of_patch="b", remove=[f"{tolerations}/key=edited"])
+
+    assert pod_of(undo(manifest, "b")["result"])["tolerations"] == [toleration("edited")]

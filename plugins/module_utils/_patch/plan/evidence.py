@@ -24,9 +24,8 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
     below = [state.records[other] for other in names[: names.index(name)]]
     taken: dict[Path, dict[Owner, bool]] = {}
     for kept in (*below, state.records[name]):
-        for step in kept.changes.values():
-            if step.taken_from and step.edit.atomic:
-                taken.setdefault(step.edit.atomic, {}).update(_have_written(state, kept, step))
+        # Whoever has written a value between two patches has replaced the owners that the first one met.
+        taken.update(_atomic_values_taken(state, kept))
     asks = {}
     for index, step in state.records[name].changes.items():
         edit = step.edit
@@ -43,6 +42,15 @@ def owners_asks(state: State, name: str) -> dict[int, Asks]:
             )
             asks[index] = owner_asks(place, state.values, () if is_anothers else live.manifests)
     return asks
+
+
+def _atomic_values_taken(state: State, kept: Record) -> dict[Path, dict[Owner, bool]]:
+    """Return whom the patch took each atomic value from, and whether they have written the object since."""
+    taken: dict[Path, dict[Owner, bool]] = {}
+    for step in kept.changes.values():
+        if step.taken_from and step.edit.atomic:
+            taken.setdefault(step.edit.atomic, {}).update(_have_written(state, kept, step))
+    return taken
 
 
 def _has_changed(kept: Record, path: Path) -> bool:
