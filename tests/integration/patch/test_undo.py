@@ -433,6 +433,20 @@ def test_a_removed_item_comes_back_once_the_patch_that_replaced_it_is_undone(api
 
 
 @pytest.mark.parametrize("case", ["a merged taint", "an appended taint"])
+def test_so_does_an_item_of_a_list_that_was_replaced_whole(api, unique, force, undo, case):
+    before = api.apply(objects.node(unique))
+    force(before, {"spec": {"taints": [{"key": "other", "effect": "NoSchedule"}]}}, "a")
+    force(before, name_of_patch="b", **REPLACEMENTS[case][2])
+
+    first, last = undo(before, "a"), undo(before, "b")
+    api.delete(before)
+
+    assert first["result"]["spec"]["taints"] == [before["spec"]["taints"][1], TAINT]
+    assert ["so that comes back when b is undone" in each for each in first["warnings"]] == [True]
+    assert state(last["result"]) == state(before)
+
+
+@pytest.mark.parametrize("case", ["a merged taint", "an appended taint"])
 @pytest.mark.parametrize("dropped", ["first", "second"])
 def test_a_removed_item_stays_away_if_the_owner_has_dropped_its_replacement(api, unique, force, undo, case, dropped):
     manifest, pointer, replacement = REPLACEMENTS[case]

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from ..._fields.document import Document
 from ..._fields.paths import Path, PathSet, prefixes
 from ..._fields.placement import item_name
-from ..model.edits import NAMED, Edit, EnsureItem, RemoveField
+from ..._fields.segments import Value
+from ..model.edits import NAMED, Edit, EnsureItem, RemoveField, SetField
 from ..model.live import Live
 from ..model.record import Record
 from ..model.steps import Changed, Step
@@ -52,12 +53,24 @@ def heirs_of(live: Live, name: str, still_named: Collection[Path], with_structur
 def heirs_of_removals(live: Live, name: str, still_named: Collection[Path]) -> Heirs:
     """Return the removed items that cannot come back yet, under the patches that have added one of the same name."""
     heirs: dict[str, list[Path]] = {}
-    for step in live.records[name].steps if name in live.records else ():
-        if isinstance(step, Changed) and step.position and step.edit.path not in still_named:
+    steps = live.records[name].steps if name in live.records else ()
+    for cause in (step for step in steps if isinstance(step, Changed) and step.edit.path not in still_named):
+        for step in [cause] if cause.position else removals_by_replacing(cause):
             takers = (other for other, kept in live.records.items() if other != name and _replaces(kept, step, live))
             if heir := next(takers, None):
                 heirs.setdefault(heir, []).append(step.edit.path)
     return heirs
+
+
+def removals_by_replacing(step: Step) -> list[Changed]:
+    """Return a removal for each old item of a list that the step has replaced whole."""
+    if not (isinstance(step, Changed) and isinstance(step.edit, SetField) and isinstance(step.was, list)):
+        return []
+    path, atomic = step.edit.path, step.edit.owned_path
+    return [
+        Changed(RemoveField((*path, Value.of(item)), atomic=atomic, recreate_parent=True), item, len(path))
+        for item in step.was
+    ]
 
 
 def _replaces(kept: Record, removal: Changed, live: Live) -> bool:

@@ -20,7 +20,7 @@ from ..model.steps import Step
 from . import proof
 from .apply_edits import Applier
 from .evidence import seen_times
-from .inheritance import Heirs
+from .inheritance import Heirs, removals_by_replacing
 from .revert import Reverted, revert, set_aside
 from .state import State
 
@@ -53,9 +53,10 @@ def _forget_lines(staying: Reverted, leaving: Reverted) -> None:
 
 
 def _inherited(reverted: Reverted, roots: PathSet) -> Iterator[Step]:
-    for step in reverted.steps if roots else ():
-        if roots.around(step.edit.path) and not isinstance(step.edit, (Correction, Retype)):
-            yield replace(step, edit=replace(step.edit, inherited=True))
+    for whole in reverted.steps if roots else ():
+        for step in [whole] if roots.around(whole.edit.path) else removals_by_replacing(whole):
+            if roots.around(step.edit.path) and not isinstance(step.edit, (Correction, Retype)):
+                yield replace(step, edit=replace(step.edit, inherited=True))
 
 
 def _apply_again(state: State, name: str, reverted: Reverted, inherited: list[Step]) -> None:
