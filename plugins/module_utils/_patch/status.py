@@ -200,7 +200,8 @@ def _of_record(live: Live, name: str, surroundings: Surroundings) -> PatchStatus
     held_back, is_adopted, has_effect = _against_owner(live, name)
     found = PatchStatus(name, INTACT, "", fields, list(lost), held_back, stamp=kept.stamp)
     if why := _why_inactive(live.obj, found, surroundings):
-        return replace(found, status=INACTIVE, msg=why + _LEFT_OVER * has_effect)
+        # A container that its owner has dropped is on the object only for the patches that edit it.
+        return replace(found, status=INACTIVE, msg=why + _LEFT_OVER * (has_effect or any(map(live.values.has, gone))))
     if lost:
         return replace(found, status=OVERWRITTEN, msg=_who_overwrote(live, name, lost))
     if name in open_handovers(live.obj):

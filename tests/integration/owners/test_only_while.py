@@ -4,7 +4,7 @@ import pytest
 
 from tests.integration.enforce.steps import generation, policies
 from tests.support import objects
-from tests.support.objects import CONTAINER, POD, app_of, container, labels, pod, state, version, workload
+from tests.support.objects import CONTAINER, POD, app_of, container, labels, pod, pod_of, state, version, workload
 from tests.support.owners import HELM_3, HELM_4, Owner
 
 IMAGE = f"{CONTAINER}/image"
@@ -78,6 +78,22 @@ def test_a_field_that_only_an_inactive_patch_still_holds_is_a_part_of_it(api, na
 
     assert "still on it" in described(obj)["msg"]
     assert force(obj, **shared)["result"]["metadata"]["labels"] == fixed["metadata"]["labels"]
+
+
+def test_so_is_a_container_that_its_owner_has_renamed(api, namespace, force, undo, described):
+    obj, renamed = api.apply(release(namespace, "1.4.2")), release(namespace, "1.5.0")
+    force(obj, container(image="fix:1"), only_while=[{"path": "/metadata/labels/renamed", "absent": True}])
+    force(obj, container(env=[{"name": "LATER", "value": "1"}]), patch_name="later")
+    app_of(renamed)["name"], renamed["metadata"]["labels"]["renamed"] = "agent", "yes"
+    api.apply(renamed)
+
+    assert "still on it" in described(obj)["msg"]
+
+    result = undo(obj)
+    assert ([each["name"] for each in pod_of(result["result"])["containers"]], result["warnings"]) == (
+        ["agent", "sidecar"],
+        [],
+    )
 
 
 ADDITIONS = pod(

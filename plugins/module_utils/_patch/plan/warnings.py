@@ -128,12 +128,14 @@ def undoing(draft: Draft, edits: list[Edit], after: State) -> list[str]:
     for heir, roots in heirs.items():
         for root in roots:
             fields.setdefault((_BUILT_ON if draft.live.values.has(root) else _REPLACED).format(heir), []).append(root)
-    holders = _holders(after) if dropped else {}
+    holders, gone = _holders(after) if dropped else {}, PathSet(reverted.dropped)
     for index, step in dropped.items():
         if reverted.asks.get(index) is Asks.THE_SAME:
             fields.setdefault(ADOPTED, []).append(step.edit.path)
         elif step.edit.path in reverted.derived:
             fields.setdefault(_DERIVED, []).append(step.edit.path)
+        elif index not in reverted.restored and gone.around(step.edit.path):
+            continue  # It goes with what its owner has dropped.
         elif text := _fate(step, index in reverted.restored, holders, after.values, is_undo):
             fields.setdefault(text, []).append(step.edit.path)
     unsure = [step for step in reverted.unsure if step.edit.identity not in named and isinstance(step, Changed)]
