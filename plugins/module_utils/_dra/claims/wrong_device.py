@@ -142,7 +142,9 @@ class WrongDeviceReplay(Replay):
     ) -> ResolvedConstraint | None:
         for index, constraint in enumerate(request.constraints):
             if constraint.distinct:
-                is_repeated = any(one == constraint and last is device for (one, _), last in self._remembered.items())
+                is_repeated = any(
+                    one == constraint and last is device for (one, _step), last in self._remembered.items()
+                )
                 if not is_repeated and self._values(device, constraint):
                     self._remembered[constraint, self._step_of[id(request)]] = device
                     continue
